@@ -1,0 +1,1 @@
+"""A module for each question. Each returns a frozen result that holds numbers."""

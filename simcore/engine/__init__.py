@@ -1,0 +1,1 @@
+"""Draw, cache, price and quota, as compiled steps over arrays."""

@@ -1,0 +1,53 @@
+"""Numba's settings, in one place."""
+
+import sys
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from numba.core import event
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Record = Any  # one element of a structured array
+Records = NDArray[Any]
+Ints = NDArray[np.int64]
+
+# Numba checks only the file that defines a function, so a change to a step that it calls would leave stale
+# machine code on disk. A checksum of the whole engine, in the name that it is filed under, prevents that.
+_CHECKSUM = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+# Kernels allocate nothing, so they can skip reference counts, which cost more than the steps themselves.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+
+
+def step(function: Function) -> Function:
+    """A rule for one request, inlined into the kernels that call it."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def kernel(function: Function) -> Function:
+    """A loop over arrays that Python can call. It is compiled once, and kept on disk."""
+    function.__qualname__ += f"_{_CHECKSUM:x}"
+    return numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def record(**fields: Any) -> np.dtype[Any]:
+    return np.dtype(list(fields.items()), align=True)
+
+
+class _Announcer(event.Listener):
+    has_spoken = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.has_spoken and started.data["dispatcher"].__module__.startswith(__package__):
+            self.has_spoken = True
+            print("Compiling the simulation engine. This takes a few seconds, once.", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,162 @@
+"""Many runs of one workload, on threads, either whole or from a sample of its conversations."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+from tqdm import tqdm
+
+from simcore.engine import fast, ordered
+from simcore.engine.compiled import Ints, Records
+from simcore.engine.prepare import Prepared
+from simcore.engine.traffic import of_runs
+from simcore.inputs.catalogue import BILLED, FRESH, REQUESTS, WRITE, WRITE_LONG
+from simcore.inputs.errors import InputError
+from simcore.inputs.ranges import Floats
+from simcore.inputs.schema import KeyedError
+
+Job = TypeVar("Job")
+Done = TypeVar("Done")
+
+KINDS = (*BILLED, "cache_storage")
+SAMPLE = 400  # conversations a run
+POOLED_SAMPLE = 200_000  # in all the runs together, at least
+MOST_SIMULATED = 1e11  # requests: about ten minutes on two cores
+_CHUNK_REQUESTS = 1e6
+
+
+@dataclass(frozen=True)
+class Bills:
+    """One workload's bill in each run. A conversation is billed whole, on the day it began."""
+
+    daily_usd: Floats  # [run, day]
+    usd_by_kind: Floats  # [run, KINDS]
+    counts: Floats  # [run, BILLED]
+    started: Ints  # conversations simulated: [run, day]
+    requests_simulated: int
+    sampling_variance: float = 0.0  # that sampling adds to the mean bill
+
+
+def on_threads(work: Callable[[Job], Done], jobs: Sequence[Job], threads: int | None) -> list[Done]:
+    """Results in order. Work that takes a while shows a progress bar on a terminal."""
+    if threads is not None and threads < 1:
+        raise InputError(f"threads: {threads} is too low. Use 1 or more.")
+    if len(jobs) == 1:
+        return [work(jobs[0])]
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    pool = ThreadPoolExecutor(threads or cores)
+    try:
+        return list(tqdm(pool.map(work, jobs), "Simulating", len(jobs), leave=False, delay=2, disable=None))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def requests_each(workload: Prepared) -> float:
+    """Roughly how many requests a conversation makes."""
+    run = workload.runs[0]
+    turns, calls = (
+        workload.tables[int(run[key]["offset"]) :][:4080].mean() * run[key]["scale"] for key in ("turns", "tool_calls")
+    )
+    return float(max(turns, 1) * (1 + calls))
+
+
+def _bill_chunk(workload: Prepared, runs: Records, chunk: slice) -> Bills:
+    runs, cumulatives = runs[chunk], workload.calendar.cumulative(chunk)
+    is_ordered = fast.needs_time_order(runs)
+    shape = (len(runs), workload.days, workload.prices.usd_per_token.shape[1], len(BILLED))
+    counts, started = np.zeros(shape), np.zeros(shape[:2], np.int64)
+    for driver, which in ((fast, ~is_ordered), (ordered, is_ordered)):
+        if which.any():
+            shapes = cumulatives if len(cumulatives) == 1 else cumulatives[which]
+            counts[which], started[which] = driver.tally_runs(workload, runs[which], shapes)
+    usd = counts * of_runs(workload.prices.usd_per_token, chunk)[:, None]
+    storage = counts[..., WRITE].sum(axis=2) * of_runs(workload.storage_usd_per_token, chunk)[:, None]
+    by_kind = np.c_[usd.sum(axis=(1, 2)), storage.sum(axis=1)]
+    totals = counts.sum(axis=(1, 2))
+    return Bills(usd.sum(axis=(2, 3)) + storage, by_kind, totals, started, int(totals[:, REQUESTS].sum()))
+
+
+def _bill(workload: Prepared, runs: Records, threads: int | None) -> Bills:
+    requests = runs["conversations"].sum(dtype=float) * requests_each(workload)
+    if requests > MOST_SIMULATED:
+        raise KeyedError(
+            workload.path,
+            f"this would simulate {requests:.1e} requests, and the limit is {MOST_SIMULATED:.0e}. "
+            "Use fewer runs, or leave `exact` off.",
+        )
+    # Chunks are small enough to keep every thread busy, and their arrays to a few megabytes.
+    width = max(len(workload.calendar.edges), workload.days * workload.prices.usd_per_token[0].size)
+    size = int(np.clip(len(runs) * _CHUNK_REQUESTS / max(requests, 1), 1, max(500_000 // width, 1)))
+    chunks = [slice(first, first + size) for first in range(0, len(runs), size)]
+    parts = on_threads(lambda chunk: _bill_chunk(workload, runs, chunk), chunks, threads)
+    daily, by_kind, counts, started = (
+        np.concatenate([getattr(part, key) for part in parts])
+        for key in ("daily_usd", "usd_by_kind", "counts", "started")
+    )
+    if workload.rule.is_long or not workload.writes_are_billed:
+        for split in (by_kind, counts):
+            split[:, WRITE_LONG if workload.writes_are_billed else FRESH] += split[:, WRITE]
+            split[:, WRITE] = 0
+    return Bills(daily, by_kind, counts, started, sum(part.requests_simulated for part in parts))
+
+
+def _sampled(workload: Prepared) -> tuple[np.ndarray, int]:
+    """Which runs to sample, and the size of a sample."""
+    runs, rule = workload.runs, workload.runs["cache"]
+    size = max(SAMPLE, POOLED_SAMPLE // len(runs))
+    # Evenly spaced conversations that are more than a lifetime apart warm the prefix for each other or
+    # not by their own lengths, which no arrival rate can tell. They are also few.
+    lifetimes = workload.calendar.open_seconds.sum() / rule["lifetime"]
+    is_sparse = runs["is_even"] & (rule["tenants"] == 1) & (runs["conversations"] < lifetimes)
+    is_sparse &= np.minimum(rule["prefix"], rule["most"]) > 0
+    return (runs["conversations"] > size) & ~is_sparse, size
+
+
+def simulate(workload: Prepared, at_median: Prepared | None, threads: int | None = None) -> Bills:
+    """Every request is simulated, unless `at_median` is given: the same workload without its ranges.
+
+    Then a busy run simulates a sample of its conversations twice, on the same draws: with its own values,
+    and at the medians. The ratio of the two bills is what its ranges do to a conversation's cost, nearly
+    free of sampling noise, and all the runs together give that cost's level. What is left of the sample's
+    bill is chance, which grows with the square root of the volume.
+    """
+    is_sampled, size = _sampled(workload)
+    if at_median is None or not is_sampled.any():
+        return _bill(workload, workload.runs, threads)
+
+    runs, volume = workload.runs.copy(), workload.runs["conversations"]
+    runs["conversations"][is_sampled] = size
+    # A conversation shares the prefix with the others, and evenly spaced ones with a full count of them.
+    runs["crowd"] = is_sampled * (volume - ~runs["is_even"])
+    runs["phase"][is_sampled] = (runs["key"] / 2.0**64)[is_sampled]
+    sample = _bill(workload, runs, threads)
+    twins = at_median.runs.copy()
+    twins["conversations"], twins["phase"], twins["outage_share"] = size * is_sampled, runs["phase"], 0
+    twins["crowd"] = max(np.median(volume[is_sampled]), 1)
+    control = _bill(replace(at_median, calendar=workload.calendar), twins, threads)
+
+    own, central = sample.daily_usd.sum(axis=1), control.daily_usd.sum(axis=1)
+    effect = np.divide(own, central, out=np.ones_like(own), where=central > 0)[is_sampled, None]
+    observed = sample.daily_usd[is_sampled]
+    exposure = (sample.started[is_sampled] * effect).sum(axis=0)
+    level = np.full(workload.days, observed.sum() / max(exposure.sum(), 1e-300))
+    np.divide(observed.sum(axis=0), exposure, out=level, where=exposure > 0)  # prices differ by day
+    by_day = np.broadcast_to(workload.expected_by_day, sample.daily_usd.shape)[is_sampled]
+    expected = size * by_day / by_day.sum(axis=1, keepdims=True) * effect * level
+    times = volume[is_sampled, None] / size
+    daily = sample.daily_usd.copy()
+    daily[is_sampled] = times * expected + np.sqrt(times) * (observed - expected)
+
+    scale = np.divide(daily.sum(axis=1), own, out=volume / np.maximum(runs["conversations"], 1), where=own > 0)
+    noise = (times * (observed - expected)).sum(axis=1)
+    return Bills(
+        daily,
+        sample.usd_by_kind * scale[:, None],
+        sample.counts * scale[:, None],
+        sample.started,
+        sample.requests_simulated + control.requests_simulated,
+        float(noise @ noise) / len(runs) ** 2,
+    )

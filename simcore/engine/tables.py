@@ -1,0 +1,80 @@
+"""Drawing by inverse CDF from a table, so that every dist is drawn at one speed.
+
+A table has 4,096 equally likely entries. The top 16 send the draw on to 4,096 more, which resolve the tail
+to one part in a million. Each entry is the mean of its bin, so the table keeps the dist's mean.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simcore.engine.compiled import Record, Records, record, step
+from simcore.engine.streams import bits_at, uniform
+from simcore.inputs.dists import Atoms, Dist, Get, SciPyDist
+from simcore.inputs.ranges import Floats, Number
+
+Tables = NDArray[np.float32]
+
+ENTRIES = 4096
+BODY = ENTRIES - 16
+EDGES = np.r_[np.arange(BODY) / ENTRIES, np.linspace(BODY / ENTRIES, 1, ENTRIES + 1)]
+MOST_SHAPES = 64  # tables for a dist whose shape is a range; each run's mean is still its own
+DRAW = record(offset=np.uint64, scale=np.float64)
+
+
+def bin_means(atoms: Atoms) -> Floats:
+    order = np.argsort(atoms[0], kind="stable")
+    values, chances = atoms[0][order], atoms[1][order]
+    below = np.interp(EDGES, np.r_[0, chances.cumsum()], np.r_[0, (values * chances).cumsum()])
+    return (np.diff(below) / np.diff(EDGES)).clip(values[0], values[-1])
+
+
+def tabulate(dist: Dist | SciPyDist, get: Get, shelf: list[Floats]) -> Records:
+    """Put the dist's tables on the shelf, and return each run's table and scale (or one for all runs)."""
+    drawn: dict[str, Floats] = {}
+
+    def remember(name: str, number: Number) -> Floats:
+        return drawn.setdefault(name, get(name, number))
+
+    means = dist.mean_at(remember)
+    if dist.shape_key is None:
+        shapes = means
+    else:
+        shapes = remember(dist.shape_key, getattr(dist, dist.shape_key)) if dist.shape_key else np.zeros(1)
+    draws = np.zeros(max(len(means), len(shapes)), DRAW)
+    means = np.broadcast_to(means, draws.shape)
+    groups = [np.arange(len(draws))]
+    if len(shapes) > 1:
+        groups = np.array_split(np.argsort(shapes), min(MOST_SHAPES, len(draws)))
+    for group in groups:
+        middle = group[len(group) // 2]
+
+        def at_middle(name: str, number: Number, run: int = middle) -> Floats:
+            return remember(name, number).take([run], mode="clip")
+
+        draws["offset"][group] = len(shelf) * (len(EDGES) - 1)
+        table, mean = bin_means(dist.atoms(at_middle, EDGES)), means[middle] or 1.0
+        # A constant is stored as ones, so that single precision does not round it.
+        unit = mean if table[0] == table[-1] else 1.0
+        shelf.append(table / unit)
+        draws["scale"][group] = means[group] / mean * unit
+    return draws
+
+
+@step
+def draw(tables: Tables, dist: Record, bits: np.uint64, field: int) -> float:
+    """A value from 12 of the bits. Fields 0, 1 and 2 are independent of each other and of `uniform`."""
+    entry = (bits >> np.uint64(12 * field)) & np.uint64(ENTRIES - 1)
+    if entry >= np.uint64(BODY):
+        entry = np.uint64(BODY) + (bits_at(bits, 11 + field) & np.uint64(ENTRIES - 1))
+    return tables[dist.offset + entry] * dist.scale
+
+
+@step
+def draw_tokens(tables: Tables, dist: Record, bits: np.uint64, field: int) -> int:
+    return int(min(draw(tables, dist, bits, field), 1e9) + 0.5)
+
+
+@step
+def draw_count(tables: Tables, dist: Record, bits: np.uint64, field: int) -> int:
+    """Rounded at random, so that a mean of 2.5 turns stays 2.5."""
+    return int(min(draw(tables, dist, bits, field), 1e9) + uniform(bits))

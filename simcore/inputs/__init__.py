@@ -1,0 +1,1 @@
+"""What the user states: scenarios, ranges, dists, rates, cache rules, plans and the ledger's columns."""

@@ -1,0 +1,35 @@
+"""Calendar days, as the user gives them and as the engine counts them."""
+
+from datetime import date, datetime, timedelta
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from pydantic import PlainValidator
+
+from simcore.inputs.errors import InputError
+from simcore.inputs.ranges import Floats
+
+MONTH_DAYS = 30  # the span of a monthly fee or growth rate
+
+
+def parse_day(given: Any) -> date:
+    if isinstance(given, date):
+        day = given.date() if isinstance(given, datetime) else given
+    else:
+        try:
+            day = datetime.fromisoformat(str(given).strip().replace("/", "-")).date()
+        except ValueError:
+            raise InputError(f"{given!r} is not a date. Write the year first: 2027-01-31.") from None
+    if not 2000 <= day.year < 2200:
+        raise InputError(f"{day} is out of bounds. Use a year from 2000 to 2199.")
+    return day
+
+
+Day = Annotated[date, PlainValidator(parse_day)]
+
+
+def midnights(start: date, days: int, timezone: str) -> Floats:
+    """The `days` + 1 local midnights from `start` on, in seconds since 1970."""
+    first = datetime(start.year, start.month, start.day, tzinfo=ZoneInfo(timezone))
+    return np.array([(first + timedelta(days=day)).timestamp() for day in range(days + 1)])

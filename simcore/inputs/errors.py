@@ -1,0 +1,18 @@
+"""The one error that bad input raises."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Something that the user can fix. The message names the place and the cure."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest valid choice, and the others where they are few."""
+    valid = list(choices)
+    if not valid:
+        return "There are none to choose from."
+    (nearest,) = get_close_matches(word.lower(), valid, n=1, cutoff=0)
+    others = f" The choices are {', '.join(valid)}." if 1 < len(valid) <= 12 else ""
+    return f"Did you mean {nearest!r}?{others}"

@@ -1,0 +1,170 @@
+"""A scenario: several workloads, their models and a period."""
+
+from collections.abc import Mapping
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import PlainValidator, model_validator
+
+from simcore.inputs import catalogue
+from simcore.inputs.cache_rules import CacheRule, cache_rule
+from simcore.inputs.dates import Day
+from simcore.inputs.errors import InputError, suggest
+from simcore.inputs.ranges import Amount, Share, median, parse_whole
+from simcore.inputs.rates import Model, listing_of, price_list
+from simcore.inputs.schema import DATA, KeyedError, Table, plain, read_toml
+from simcore.inputs.traffic import Timezone
+from simcore.inputs.workload import MOST_TOKENS, Workload
+
+MOST_DAYS = 3660
+PRESETS = tuple(sorted(path.stem for path in (DATA / "presets").glob("*.toml")))
+# Setting one key of a pair removes the other.
+_EITHER = (
+    ("conversations", "conversations_per_day"),
+    ("truncation", "compaction"),
+    ("mean", "median"),
+)
+
+
+def parse_days(value: Any) -> int:
+    return parse_whole(value, least=1, most=MOST_DAYS)
+
+
+class Scenario(Table):
+    name: str = "Scenario"
+    days: Annotated[int, PlainValidator(parse_days)] = 30
+    start: Day | None = None  # today, unless given
+    timezone: Timezone = "UTC"
+    budget_usd: Amount | None = None
+    discount: Share = 0.0  # on every price
+    models: dict[str, Model] = {}  # noqa: RUF012 (pydantic copies defaults)
+    workloads: dict[str, Workload]
+
+    def model_of(self, workload: Workload) -> Model:
+        return self.models.get(workload.model) or Model()
+
+    def cache_of(self, workload: Workload) -> CacheRule:
+        model = self.model_of(workload)
+        return cache_rule(workload.cache, listing_of(workload.model, model), model)
+
+    def window_of(self, workload: Workload) -> Amount:
+        """The model's context window in tokens."""
+        model = self.model_of(workload)
+        listing = listing_of(workload.model, model)
+        return model.context_window or float((listing and listing.model.context_window) or MOST_TOKENS)
+
+    @model_validator(mode="after")
+    def _can_be_priced(self) -> Self:
+        if not self.workloads:
+            raise KeyedError("workloads", "there are none. Add a table such as [workloads.chat].")
+        for name, workload in self.workloads.items():
+            self._check_model(f"workloads.{name}", workload)
+        for name, model in self.models.items():
+            if not model.has_rates and not listing_of(name, model):
+                raise KeyedError(f"models.{name}", self._no_price(name, model))
+        return self
+
+    def _no_price(self, name: str, model: Model) -> str:
+        if model.provider:
+            nearest = suggest(model.provider, catalogue.provider_names())
+            return f"no provider {model.provider!r} is known to sell {name!r}. {nearest}"
+        own = [key for key, other in self.models.items() if other.has_rates]
+        nearest = suggest(name, [*own, *catalogue.model_names()])
+        return f'no price is known for {name!r}. {nearest} Or give your own rates under [models."{name}"].'
+
+    def _check_model(self, path: str, workload: Workload) -> None:
+        model = self.model_of(workload)
+        if not model.has_rates and not listing_of(workload.model, model):
+            raise KeyedError(f"{path}.model", self._no_price(workload.model, model))
+        if workload.tier != "standard" and not (workload.tier == "batch" and model.has_rates):
+            now = (self.start or date.today()).toordinal() - date(1970, 1, 1).toordinal()
+            priced = price_list(workload.model, model, now * 86400, now * 86400, service_tier=workload.tier)
+            if model.has_rates or priced is None:
+                raise KeyedError(
+                    f"{path}.{'batch' if workload.batch else 'service_tier'}",
+                    f"no {workload.tier!r} price is known for {workload.model!r}. Remove this key, or give "
+                    f'your own rates or `batch_discount` under [models."{workload.model}"].',
+                )
+        try:
+            self.cache_of(workload)
+        except InputError as error:
+            raise KeyedError(f"{path}.cache", str(error)) from None
+        sent = (workload.opening_tokens, workload.input_tokens, workload.retrieved_tokens)
+        first = median(workload.prefix_tokens) + sum(dist.mean_at().item() for dist in sent)
+        if first > (window := median(self.window_of(workload))):
+            raise KeyedError(
+                f"{path}.input_tokens",
+                f"the first prompt, {first:,.0f} tokens with its prefix, does not fit the context window "
+                f"of {window:,.0f}. Shorten it, or choose another model.",
+            )
+
+    def with_changes(self, changes: Mapping[str, Any]) -> "Scenario":
+        """A copy with dotted keys replaced, as in `{"workloads.chat.cache": "1h"}`. None removes a key."""
+        if not changes:
+            return self
+        tree = plain(self)
+        for path, value in changes.items():
+            _replace(tree, path, value)
+        return Scenario.parse(tree)
+
+    def value_of(self, path: str) -> Any:
+        """The stated value at a dotted key, or None."""
+        node = plain(self)
+        while path and isinstance(node, dict):
+            key, path = _split(node, path)
+            node = node.get(key)
+        return node["value"] if isinstance(node, dict) and node.get("dist") == "constant" else node
+
+
+def _split(node: dict[str, Any], path: str) -> tuple[str, str]:
+    """The first key of a dotted path, and the rest. A key may hold dots itself, as "gpt-5.6" does."""
+    if path.startswith('"') and '"' in path[1:]:
+        key, _, rest = path[1:].partition('"')
+        return key, rest.removeprefix(".")
+    present = [key for key in node if path == key or path.startswith(f"{key}.")]
+    key = max(present, key=len, default=path.partition(".")[0])
+    return key, path[len(key) + 1 :]
+
+
+def _replace(tree: dict[str, Any], path: str, value: Any) -> None:
+    node: Any = tree
+    if path.startswith("models."):  # a catalogue model that is in use has no table yet
+        for workload in tree["workloads"].values():
+            tree.setdefault("models", {}).setdefault(workload["model"], {})
+    key, rest = _split(node, path)
+    while rest:
+        if node is tree.get("workloads") and key not in node:
+            raise InputError(f"{path}: there is no workload {key!r}. {suggest(key, node)}")
+        node = node[key] if isinstance(node, list) else node.setdefault(key, {})
+        if isinstance(node, list):
+            index, _, rest = rest.partition(".")
+            if not index.isdecimal() or int(index) >= len(node):
+                raise InputError(f"{path}: {key} is a list. Give a position from 0 to {len(node) - 1}.")
+            key = int(index)  # type: ignore[assignment]
+        elif not isinstance(node, dict) or (node.get("dist") == "constant" and rest != "value"):
+            raise InputError(f"{path}: {key} is one value here, so set {path.removesuffix('.' + rest)} itself.")
+        else:
+            key, rest = _split(node, rest)
+    if value is None and isinstance(node, dict):
+        node.pop(key, None)
+        return
+    for pair in _EITHER:
+        if key in pair:
+            node.pop(pair[1 - pair.index(key)], None)
+    node[key] = value
+
+
+def preset_name(text: str) -> str | None:
+    name = text.strip().lower().replace("_", "-").replace(" ", "-")
+    return name if name in PRESETS else None
+
+
+def load_scenario(source: str | Path) -> Scenario:
+    """Read a scenario from a TOML file, or a preset by its name."""
+    path = Path(source).expanduser()
+    if not path.is_file() and (preset := preset_name(str(source))):
+        path = DATA / "presets" / f"{preset}.toml"
+    elif not path.exists() and not path.suffix:
+        raise InputError(f"{source}: there is no such file or preset. {suggest(str(source), PRESETS)}")
+    return Scenario.parse({"name": path.stem, **read_toml(path)}, path)

@@ -1,0 +1,99 @@
+"""Frozen, strict input tables, and errors that name the file, the key and the cure."""
+
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+from simcore.inputs.errors import InputError, suggest
+
+DATA = Path(__file__).parent.parent / "data"
+
+
+class KeyedError(InputError):
+    """A fault in one key, at or below the table that is being checked."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(f"{key}: {message}")
+        self.key, self.message = key, message
+
+
+class Table(BaseModel):
+    """A TOML table whose keys are fixed."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, Mapping) else ():
+            if key not in cls.model_fields:
+                raise KeyedError(str(key), f"unknown key. {suggest(str(key), cls.model_fields)}")
+        return given
+
+    @classmethod
+    def parse(cls, given: Any, source: object = "") -> Self:
+        """Check a mapping, and report its first fault. `source` names where it came from."""
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            raise InputError(f"{source}: {explain(error)}".removeprefix(": ")) from None
+
+
+def explain(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    path = [str(part) for part in fault["loc"]]
+    cause = fault.get("ctx", {}).get("error")
+    if isinstance(cause, KeyedError):
+        path, message = [*path, cause.key], cause.message
+    elif cause:
+        message = str(cause)
+    elif fault["type"] == "missing":
+        message = "this key is needed. Add it."
+    elif fault["type"] in ("model_type", "dict_type"):
+        message = f"{fault['input']!r} should be a table, such as {{ key = value }}."
+    else:
+        message = f"{fault['input']!r} will not do. {fault['msg']}."
+    return f"{'.'.join(path)}: {message}".removeprefix(": ")
+
+
+def one_of(*choices: str) -> BeforeValidator:
+    def check(given: Any) -> str:
+        if (word := str(given).strip().lower()) not in choices:
+            raise InputError(f"{given!r} is not known. {suggest(word, choices)}")
+        return word
+
+    return BeforeValidator(check)
+
+
+def plain(value: Any) -> Any:
+    """Nested dicts and lists of just the keys that were given."""
+    if isinstance(value, Table):
+        # A dist's name has a default, yet it is what tells dists apart.
+        given = value.model_fields_set | {"dist"}
+        return {key: plain(item) for key, item in value if key in given and item is not None}
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, tuple | list) else value
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f'{path}: this is not valid TOML ({error}). Words and ranges need quotes: "70k to 140k".'
+        ) from None
+
+
+@cache
+def shipped(name: str) -> dict[str, Any]:
+    """One of the dated data files that come with the package."""
+    return read_toml(DATA / f"{name}.toml")

@@ -1,0 +1,137 @@
+"""One kind of conversation: its traffic, its shape, its cache and its retries."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from simcore.inputs.dists import AnyDist, Constant
+from simcore.inputs.ranges import Amount, Count, Number, Share, bounded, median
+from simcore.inputs.schema import KeyedError, Table, one_of
+from simcore.inputs.traffic import Traffic
+
+MOST_TOKENS = 100_000_000  # in one request
+MOST_REQUESTS = 1_000_000  # in one conversation
+Tokens = Annotated[Number, bounded(most=MOST_TOKENS)]
+Size = Annotated[Number, bounded(least=1, most=MOST_TOKENS)]
+NONE = Constant.model_construct(value=0.0)
+
+
+class Tools(Table):
+    """An agent's loop: after a person's turn, each tool result makes one more request."""
+
+    calls: AnyDist
+    result_tokens: AnyDist
+    gap_seconds: AnyDist = Constant.model_construct(value=5.0)
+
+
+class Truncation(Table):
+    """Above `at_tokens`, the oldest history is dropped until the prompt is `to_tokens` long."""
+
+    at_tokens: Size
+    to_tokens: Size | None = None
+
+    @model_validator(mode="after")
+    def _shrinks(self) -> Self:
+        if self.to_tokens is not None and median(self.to_tokens) > median(self.at_tokens):
+            raise KeyedError("to_tokens", "this is above `at_tokens`. Make it smaller.")
+        return self
+
+
+class Compaction(Truncation):
+    """As truncation, after one more billed request that reads the history and writes a summary."""
+
+    to_tokens: Size
+    summary_tokens: Tokens | None = None  # all that follows the prefix, unless given
+
+
+class Failures(Table):
+    rejected: Share = 0.0  # free, and only delays
+    timeout: Share = 0.0  # billed
+
+    @model_validator(mode="after")
+    def _chances_fit(self) -> Self:
+        if sum(median(getattr(self, key, 0.0)) for key in ("rejected", "timeout", "redo")) > 1 + 1e-9:
+            raise KeyedError("rejected", "the chances of failure add up to more than 1. Lower them.")
+        return self
+
+
+class Outages(Failures):
+    """Spells in which other chances of failure hold."""
+
+    per_month: Amount
+    minutes: Count = 60.0
+
+
+class Retries(Failures):
+    """Each kind is a chance per attempt."""
+
+    redo: Share = 0.0  # a billed answer, thrown away and asked again at once
+    max_attempts: Annotated[Number, bounded(least=1, most=100)] = 10.0
+    backoff_seconds: Amount = 0.5  # doubles with each attempt
+    max_backoff_seconds: Amount = 8.0
+    timeout_seconds: Amount = 60.0
+    outages: Outages | None = None
+
+
+def _switch(on: str, off: str) -> BeforeValidator:
+    def to_word(given: Any) -> Any:
+        return {True: on, False: off}[given] if isinstance(given, bool) else str(given).strip().lower()
+
+    return BeforeValidator(to_word)
+
+
+class Workload(Traffic):
+    model: str
+    batch: bool = False
+    service_tier: str = "standard"
+    interactive: bool = False  # one person's own work, which a personal plan may carry
+
+    turns: AnyDist = Constant.model_construct(value=1.0)
+    prefix_tokens: Tokens = 0.0
+    opening_tokens: AnyDist = NONE  # a document or briefing that this conversation alone starts with
+    input_tokens: AnyDist
+    output_tokens: AnyDist
+    gap_seconds: AnyDist = Constant.model_construct(value=30.0)
+    tools: Tools | None = None
+    reasoning_tokens: AnyDist = NONE
+    keep_reasoning: Annotated[str, one_of("default", "always", "turn", "never"), _switch("always", "never")] = "default"
+    retrieved_tokens: AnyDist = NONE
+    max_output_tokens: Size | None = None
+    context_growth: Annotated[Number, bounded(most=10)] = 0.0
+    truncation: Truncation | None = None
+    compaction: Compaction | None = None
+
+    cache: Annotated[str, _switch("on", "off")] = "default"
+    prefix_only: bool = False
+    explicit_cache_minutes: Annotated[Number, bounded(least=1, most=366 * 1440)] = 60.0
+    tenants: Annotated[Number, bounded(least=1, most=1e7)] = 1.0
+    volatile_at_token: Tokens | None = None
+    miss_chance: Share | None = None
+
+    retries: Retries | None = None
+
+    @property
+    def tier(self) -> str:
+        return "batch" if self.batch else self.service_tier.strip().lower()
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        turns = self.turns.mean_at().item()
+        if turns < 1:
+            raise KeyedError("turns", "a conversation has at least one turn. Use 1 or more.")
+        if turns * (1 + (self.tools.calls.mean_at().item() if self.tools else 0)) > MOST_REQUESTS / 100:
+            raise KeyedError("turns", f"the limit is a mean of {MOST_REQUESTS // 100:,} requests. Use fewer.")
+        kinds = ("opening", "input", "output", "reasoning", "retrieved")
+        sizes = {key: getattr(self, f"{key}_tokens") for key in kinds}
+        for key, dist in (sizes | {"tools.result": self.tools.result_tokens if self.tools else NONE}).items():
+            if dist.mean_at().item() > MOST_TOKENS:
+                raise KeyedError(f"{key}_tokens", f"this is for one request. Use {MOST_TOKENS:,} or less.")
+        if self.truncation and self.compaction:
+            raise KeyedError("truncation", "give either this or `compaction`, and not both.")
+        policy = self.compaction or self.truncation
+        if policy and median(policy.to_tokens or policy.at_tokens) < median(self.prefix_tokens):
+            key = "compaction" if self.compaction else "truncation"
+            raise KeyedError(key, "the sizes here include the prefix. Make them larger than `prefix_tokens`.")
+        if self.batch and self.service_tier != "standard":
+            raise KeyedError("service_tier", "batch is a service tier too. Remove one of the two.")
+        return self

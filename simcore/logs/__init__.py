@@ -1,0 +1,1 @@
+"""Readers that turn real usage into a ledger."""

@@ -1,0 +1,1 @@
+"""Plots, widget panels and terminal text."""
