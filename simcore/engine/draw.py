@@ -1,193 +1,145 @@
-"""The conversation rule: draw a run's requests, a block of whole conversations at a time."""
+"""Drawing a block: which conversation each step belongs to, and every random size and gap in it.
+
+A step is a person's turn or a tool's result. Each pass is a short loop over columns with no branch that
+chance decides, and a feature that is off costs nothing.
+"""
 
 import numpy as np
 
-from simcore.engine.compiled import Ints, Record, Records, kernel, step
-from simcore.engine.records import REQUEST
-from simcore.engine.streams import STRIDE, bits_at, scramble, uniform
-from simcore.engine.tables import Tables, draw, draw_count, draw_tokens
+from simcore.engine.compiled import Ints, Record, routine, step
+from simcore.engine.records import ROWS, STEPS
+from simcore.engine.streams import STRIDE, bits_at, more_bits, scramble, uniform
+from simcore.engine.tables import Tables, draw, draw_column, draw_count
 from simcore.inputs.ranges import Floats
-from simcore.inputs.schema import KeyedError
-from simcore.inputs.workload import MOST_REQUESTS
-
-TOO_LONG = -1  # a conversation did not fit in the rows
 
 
-def new_rows() -> Records:
-    """Room for the longest conversation. Pages that are never touched cost no memory."""
-    return np.empty(MOST_REQUESTS, REQUEST)
-
-
-def refuse_too_long(count: int, path: str) -> None:
-    if count == TOO_LONG:
-        raise KeyedError(
-            f"{path}.turns",
-            f"a conversation was drawn with about {MOST_REQUESTS:,} requests, which is the limit. "
-            "Give `turns` and `tools.calls` lighter tails.",
-        )
-
-
-@step
-def rewind(run: Record, tables: Tables, cursor: Record) -> None:
+@routine
+def rewind(run: Record, tables: Tables, block: Record) -> None:
     """Exponential spacings, divided by their sum, are Poisson arrivals that are already in order."""
-    cursor.conversation = cursor.slot = 0
+    block.started = block.slot = block.turns_left = block.steps_ahead = 0
+    block.who, block.is_last = -1.0, False
+    block.clock = block.last_billed = block.history = block.intact = block.thoughts = 0.0
     if run.is_even:
-        cursor.position, cursor.span = run.phase - 1.0, float(run.conversations)
+        block.position, block.span = run.phase - 1.0, float(run.conversations)
         return
     span = 0.0
     for conversation in range(run.conversations + 1):
         span += draw(tables, run.spacing, bits_at(run.key, conversation), 0)
-    cursor.position, cursor.span = 0.0, span
+    block.position, block.span = 0.0, span
 
 
 @step
-def _arrive(spacing: float, edges: Floats, cumulative: Floats, cursor: Record) -> float:
-    cursor.position += spacing
-    share, slot = cursor.position / cursor.span, cursor.slot
+def _slot_at(share: float, slot: int, cumulative: Floats) -> np.uint64:
     while share >= cumulative[slot + 1] and cumulative[slot + 1] < 1.0:
         slot += 1
-    into_slot = (share - cumulative[slot]) / (cumulative[slot + 1] - cumulative[slot])
-    cursor.slot, cursor.time = slot, edges[slot] + into_slot * (edges[slot + 1] - edges[slot])
-    return cursor.time
+    return np.uint64(slot)
+
+
+@routine
+def _outline(
+    run: Record, tables: Tables, edges: Floats, day_of: Ints, cumulative: Floats, block: Record, by_day: Ints
+) -> tuple[int, int]:
+    """Mark the rows at which conversations and turns begin. Returns how many of each."""
+    size = min(STEPS, ROWS // (run.max_attempts + 1))
+    slot, day = np.uint64(block.slot), day_of[block.slot]
+    for row in range(size):
+        block.bits[row], block.goes_on[row], block.day[row] = STRIDE, 1.0, day
+    row, turns, key, position = block.steps_ahead, block.turns_left, block.key, block.position
+    started, base, firsts, persons = block.started, block.counter, 0, 0
+    slot_end, seconds_each, origin = -1.0, 0.0, 0.0
+    while row < size and (turns or started < run.conversations):
+        at = np.uint64(row)
+        if turns == 0:
+            key = bits_at(run.key, started)
+            position += draw(tables, run.spacing, key, 0)
+            if position >= slot_end:
+                slot = _slot_at(position / block.span, np.int64(slot), cumulative)
+                slot_start, slot_end = cumulative[slot] * block.span, cumulative[slot + 1] * block.span
+                seconds_each = (edges[slot + 1] - edges[slot]) / (slot_end - slot_start)
+                origin = edges[slot] - slot_start * seconds_each
+                if day_of[slot] != day:
+                    day = day_of[slot]
+                    for later in range(row, size):
+                        block.day[later] = day
+            first = np.uint64(firsts)
+            block.firsts[first], block.starts[first] = row, origin + position * seconds_each
+            block.openings[first] = draw(tables, run.opening, key, 2) if run.opening.scale else 0.0
+            # `bits` holds what each step adds to a counter, which jumps to a new conversation's key.
+            block.bits[at], block.goes_on[at] = key - base - at * STRIDE + STRIDE, 0.0
+            base = key - at * STRIDE
+            turns = max(draw_count(tables, run.turns, key, 1), 1)
+            by_day[np.uint64(day)] += 1
+            started, firsts = started + 1, firsts + 1
+        if run.has_tools:
+            block.persons[np.uint64(persons)] = row
+            key = more_bits(key, 1)
+            row += 1 + draw_count(tables, run.tool_calls, key, 0)
+            turns, persons = turns - 1, persons + 1
+        else:
+            row, turns = row + turns, 0
+    block.size, block.steps_ahead = min(row, size), row - size
+    block.is_last = row <= size and turns == 0 and started == run.conversations
+    block.started, block.turns_left, block.key, block.position, block.slot = started, turns, key, position, slot
+    if firsts:
+        block.latest_start = block.starts[firsts - 1]
+    return firsts, persons
+
+
+@routine
+def _draw_extras(run: Record, tables: Tables, block: Record) -> None:
+    size = block.size
+    if not (run.reasoning.scale or run.retrieved.scale or run.miss_chance):
+        for row in range(size):
+            block.reasoning[row] = block.transient[row] = block.is_missed[row] = 0.0
+        return
+    miss_chance, window = run.miss_chance, run.window
+    for row in range(size):
+        block.more_bits[row] = more_bits(block.bits[row], 2)
+    draw_column(tables, run.reasoning, block.more_bits, 0, block.reasoning[:size])
+    draw_column(tables, run.retrieved, block.more_bits, 1, block.transient[:size])
+    for row in range(size):
+        block.is_missed[row] = uniform(block.more_bits[row]) < miss_chance
+        block.transient[row] = min(np.rint(block.transient[row]), window) * block.is_person[row]
 
 
 @step
-def _failures_at(run: Record, time: float) -> Record:
-    if run.outage_share > 0:
-        spell = int(time / run.outage_seconds)
-        if uniform(bits_at(run.outage_key, spell)) < run.outage_share:
-            return run.outage_failures
-    return run.failures
+def within_cap(most: float, reasoning: float, reply: float) -> tuple[float, float]:
+    """Reasoning comes first, and the reply gets what is left of the output cap."""
+    reasoning = min(np.rint(reasoning), most)
+    return reasoning, min(np.rint(reply), most - reasoning)
 
 
-@step
-def _bill(
-    row: Record,
-    time: float,
-    conversation: int,
-    day: int,
-    context: int,
-    transient: int,
-    unchanged: int,
-    output: int,
-    is_missed: bool,
+@routine
+def draw_steps(
+    run: Record, tables: Tables, edges: Floats, day_of: Ints, cumulative: Floats, block: Record, by_day: Ints
 ) -> None:
-    row.time, row.conversation, row.day = time, conversation, day
-    row.context, row.transient, row.unchanged = context, transient, unchanged
-    row.output, row.is_missed = output, is_missed
+    """Fill the block with the run's next steps. `by_day` counts the conversations begun."""
+    firsts, persons = _outline(run, tables, edges, day_of, cumulative, block, by_day)
+    size, counter = block.size, block.counter
+    for row in range(size):  # each conversation counts from its own key, whatever came before it
+        counter += block.bits[row]
+        block.bits[row] = counter
+    block.counter = counter
+    is_person = 0.0 if run.has_tools else 1.0
+    for row in range(size):
+        block.bits[row], block.is_person[row] = scramble(block.bits[row]), is_person
 
+    draw_column(tables, run.tool_result if run.has_tools else run.input, block.bits, 0, block.added[:size])
+    draw_column(tables, run.output, block.bits, 1, block.output[:size])
+    draw_column(tables, run.tool_gap if run.has_tools else run.gap, block.bits, 2, block.gap[:size])
+    for person in range(persons):
+        row = block.persons[person]
+        block.added[row] = draw(tables, run.input, block.bits[row], 0)
+        block.gap[row], block.is_person[row] = draw(tables, run.gap, block.bits[row], 2), 1.0
+    _draw_extras(run, tables, block)
 
-@step
-def _converse(
-    run: Record, tables: Tables, key: np.uint64, time: float, who: int, day: int, rows: Records, count: int
-) -> int:
-    """Add one conversation's billed requests to `rows[:count]`, and return the new count."""
-    turns = max(draw_count(tables, run.turns, key, 1), 1)
-    context = run.prefix + draw_tokens(tables, run.opening, key, 2)
-    unchanged = calls = thoughts = before_thoughts = 0
-    room = len(rows) - run.max_attempts - 1
-    while turns | calls:
-        if count > room:
-            return TOO_LONG
-        key += STRIDE
-        bits = scramble(key)
-        is_person = calls == 0
-        if is_person:
-            turns -= 1
-            added = draw_tokens(tables, run.input, bits, 0)
-            if run.has_tools:
-                calls = draw_count(tables, run.tool_calls, bits_at(bits, 1), 0)
-        else:
-            calls -= 1
-            added = draw_tokens(tables, run.tool_result, bits, 0)
-
-        transient = reasoning = 0
-        is_missed = False
-        if run.has_extras:
-            more = bits_at(bits, 2)
-            reasoning = min(draw_tokens(tables, run.reasoning, more, 0), run.max_output)
-            is_missed = uniform(more) < run.miss_chance
-            if is_person:
-                transient = min(draw_tokens(tables, run.retrieved, more, 1), run.window)
-                if thoughts:
-                    context, unchanged = context - thoughts, min(unchanged, before_thoughts)
-                    thoughts = 0
-            if unchanged:
-                context += int(context * run.growth + 1e-6)
-
-        if context + added + transient > run.shrink_at:
-            if run.summary and context > run.shrink_to and unchanged:
-                sent = min(context, run.window)
-                _bill(rows[np.uint64(count)], time, who, day, sent, 0, unchanged, run.summary, False)
-                count += 1
-            whole = context + added
-            context = min(whole, max(run.shrink_to - transient, run.prefix + added), run.window - transient)
-            if context < whole:
-                unchanged, thoughts = min(unchanged, run.prefix), 0
-        else:
-            context += added
-
-        attempt, tried = 1, bits
-        while True:
-            reply = min(draw_tokens(tables, run.output, tried, 1), run.max_output - reasoning)
-            fate, chances = uniform(tried), _failures_at(run, time)
-            if fate >= chances.rejected:
-                row = rows[np.uint64(count)]
-                _bill(row, time, who, day, context, transient, unchanged, reply + reasoning, is_missed)
-                count += 1
-                unchanged = context
-            if fate >= chances.redo:
-                break
-            is_answered = fate >= chances.timeout
-            if attempt >= run.max_attempts:
-                if not is_answered:
-                    reply = reasoning = 0
-                break
-            if not is_answered:
-                time += min(run.backoff * (1 << min(attempt - 1, 60)), run.max_backoff)
-                time += run.timeout_seconds if fate >= chances.rejected else 0.0
-            attempt, is_missed = attempt + 1, False
-            tried = bits_at(tried, 3)
-
-        is_in_place = unchanged == context and transient == 0  # the reply follows what was just sent
-        if reasoning:
-            if run.drops_reasoning:
-                before_thoughts = before_thoughts if thoughts else context
-                thoughts += reasoning
-            if run.keeps_reasoning:
-                reply += reasoning
-            else:
-                is_in_place = False
-        context += reply
-        unchanged = context if is_in_place else unchanged
-        time += draw(tables, run.tool_gap, bits, 2) if calls else draw(tables, run.gap, bits, 2)
-    return count
-
-
-@kernel
-def draw_block(
-    run: Record,
-    tables: Tables,
-    edges: Floats,
-    day_of: Ints,
-    cumulative: Floats,
-    cursor: Record,
-    rows: Records,
-    enough: int,
-    started: Ints,
-) -> int:
-    """Fill `rows` with the next conversations until there are `enough`, and return how many rows.
-
-    `started` counts the conversations by day.
-    """
-    if cursor.conversation == 0:
-        rewind(run, tables, cursor)
-    count = 0
-    while 0 <= count < enough and cursor.conversation < run.conversations:
-        key = bits_at(run.key, cursor.conversation)
-        time = _arrive(draw(tables, run.spacing, key, 0), edges, cumulative, cursor)
-        day = day_of[np.uint64(cursor.slot)]
-        count = _converse(run, tables, key, time, cursor.conversation, day, rows, count)
-        started[np.uint64(day)] += 1
-        cursor.conversation += 1
-    return count
+    most, keeps_reasoning = run.max_output, np.float64(run.keeps_reasoning)
+    for row in range(size):
+        reasoning, reply = within_cap(most, block.reasoning[row], block.output[row])
+        block.reasoning[row], block.output[row] = reasoning, reply + reasoning
+        block.kept[row], block.added[row] = reply + reasoning * keeps_reasoning, np.rint(block.added[row])
+        block.is_billed[row] = 1.0
+    for first in range(firsts):  # a conversation's first step has no gap, and counts from time 0 instead
+        at = np.uint64(block.firsts[first])
+        block.gap[at] = block.starts[first]
+        block.added[at] += run.prefix + np.rint(block.openings[first])

@@ -4,74 +4,86 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from simcore.engine.cache import serve_conversations, share_prefix
+from simcore.engine.cache import serve, share_prefix
 from simcore.engine.compiled import Ints, Record, Records, kernel
-from simcore.engine.draw import draw_block, new_rows, refuse_too_long
+from simcore.engine.conversation import converse
+from simcore.engine.draw import draw_steps, rewind
 from simcore.engine.prepare import Prepared
-from simcore.engine.price import CELL, rate_rows, tally
-from simcore.engine.records import CURSOR
-from simcore.engine.streams import bits_at
+from simcore.engine.price import billed_counts, rate_rows
+from simcore.engine.records import REQUEST, ROWS, new_block
+from simcore.engine.streams import bits_at, more_bits
+from simcore.engine.tables import Tables
+from simcore.inputs.catalogue import BILLED
 from simcore.inputs.ranges import Floats
 
-BLOCK = 1 << 16
+BATCH = 1 << 15  # requests sorted at a time
 
 
 @kernel
-def _assign_tenants(run: Record, rows: Records, tenant_of: Ints) -> None:
-    for index in range(len(rows)):
-        bits = bits_at(bits_at(run.key, rows[index].conversation), -1)
-        tenant_of[index] = bits % np.uint64(run.cache.tenants)
+def _collect(
+    run: Record,
+    tables: Tables,
+    edges: Floats,
+    day_of: Ints,
+    cumulative: Floats,
+    block: Record,
+    by_day: Ints,
+    requests: Records,
+) -> int:
+    """Draw the run's next requests until there is no room for another block. Returns how many."""
+    if block.started == 0:
+        rewind(run, tables, block)
+    count = 0
+    while not block.is_last and count + ROWS <= len(requests):
+        draw_steps(run, tables, edges, day_of, cumulative, block, by_day)
+        converse(run, tables, block)
+        serve(run.cache, block)
+        for row in range(block.size):
+            request = requests[count]
+            request.conversation, request.day = block.conversation[row], block.day[row]
+            request.time, request.output = block.time[row], block.output[row]
+            request.prompt, request.cached = block.context[row] + block.transient[row], block.cached[row]
+            request.read, request.from_prefix = block.read[row], block.from_prefix[row]
+            request.tenant = 0
+            if run.cache.tenants > 1:
+                bits = more_bits(bits_at(run.key, int(request.conversation)), 4)
+                request.tenant = bits % np.uint64(run.cache.tenants)
+            count += block.is_billed[row] > 0
+    return count
 
 
-def tenants(run: Record, rows: Records) -> Ints:
-    tenant_of = np.empty(len(rows), np.int64)
-    _assign_tenants(run, rows, tenant_of)
-    return tenant_of
-
-
-def in_time_order(
-    workload: Prepared, run: Record, cumulative: Floats, started: Ints, scratch: Records
-) -> Iterator[Records]:
-    """One run's requests in blocks, with the cache rule applied. `started` counts conversations by day."""
-    calendar, cursor = workload.calendar, np.zeros(1, CURSOR)[0]
+def in_time_order(workload: Prepared, run: Record, cumulative: Floats, by_day: Ints) -> Iterator[Records]:
+    """One run's requests in batches, with the cache rule applied. `by_day` counts the conversations."""
+    calendar, block = workload.calendar, new_block()
     expiries = np.full(run["cache"]["tenants"], -np.inf)
-    waiting = scratch[:0].copy()
-    while cursor["conversation"] < run["conversations"]:
-        # Blocks grow with what is carried over, so that no request is sorted many times.
-        enough = min(max(BLOCK, len(waiting)), len(scratch) // 4)
-        count = draw_block(
-            run, workload.tables, calendar.edges, calendar.day_of, cumulative, cursor, scratch, enough, started
-        )
-        refuse_too_long(count, workload.path)
-        serve_conversations(run["cache"], scratch[:count])
-        rows = np.concatenate([waiting, scratch[:count]]) if len(waiting) else scratch[:count]
-        rows = rows.take(np.argsort(rows["time"], kind="stable"))
+    waiting = np.empty(0, REQUEST)
+    while run["conversations"] and not block["is_last"]:
+        # Batches grow with what is carried over, so that no request is sorted many times.
+        requests = np.empty(2 * len(waiting) + BATCH, REQUEST)
+        requests[: len(waiting)] = waiting
+        arrays = (workload.tables, calendar.edges, calendar.day_of, cumulative)
+        requests = requests[: len(waiting) + _collect(run, *arrays, block, by_day, requests[len(waiting) :])]
+        requests = requests.take(np.argsort(requests["time"], kind="stable"))
         # A later conversation may still start before the requests that lie past the latest start.
-        is_last = cursor["conversation"] == run["conversations"]
-        ready = len(rows) if is_last else np.searchsorted(rows["time"], cursor["time"], side="right")
-        rows, waiting = rows[:ready], rows[ready:]
-        share_prefix(run["cache"], rows, tenants(run, rows), expiries)
-        yield rows
+        horizon = np.inf if block["is_last"] else block["latest_start"]
+        ready = np.searchsorted(requests["time"], horizon, side="right")
+        requests, waiting = requests[:ready], requests[ready:]
+        share_prefix(run["cache"], requests, expiries)
+        yield requests
 
 
-def priced_rows(workload: Prepared, rows: Records) -> Ints:
-    return rate_rows(workload.prices, workload.start + rows["time"], rows["context"] + rows["transient"])
+def priced_rows(workload: Prepared, requests: Records) -> Ints:
+    return rate_rows(workload.prices, workload.start + requests["time"], requests["prompt"])
 
 
-@kernel
-def _tally(rows: Records, cells: Ints, counts: Ints) -> None:
-    for index in range(len(rows)):
-        tally(rows[index], cells[index], counts)
-
-
-def tally_runs(workload: Prepared, runs: Records, cumulatives: Floats) -> tuple[Ints, Ints]:
+def tally_runs(workload: Prepared, runs: Records, cumulatives: Floats) -> tuple[Floats, Ints]:
     """As the fast driver's."""
     rate_count = workload.prices.usd_per_token.shape[1]
-    counts = np.zeros((len(runs), workload.days, rate_count, CELL), np.int64)
-    started = np.zeros((len(runs), workload.days), np.int64)
-    scratch = new_rows()
+    counts = np.zeros((len(runs), workload.days * rate_count, len(BILLED)))
+    by_day = np.zeros((len(runs), workload.days), np.int64)
     for number, run in enumerate(runs):
-        cumulative = cumulatives[min(number, len(cumulatives) - 1)]
-        for rows in in_time_order(workload, run, cumulative, started[number], scratch):
-            _tally(rows, rows["day"] * rate_count + priced_rows(workload, rows), counts[number].reshape(-1))
-    return counts, started
+        for requests in in_time_order(workload, run, cumulatives[min(number, len(cumulatives) - 1)], by_day[number]):
+            cells = requests["day"] * rate_count + priced_rows(workload, requests)
+            for kind, column in enumerate(billed_counts(requests).T):
+                counts[number, :, kind] += np.bincount(cells, column, counts.shape[1])
+    return counts.reshape(len(runs), workload.days, rate_count, -1), by_day

@@ -99,7 +99,7 @@ def _fill_failures(chances: Records, failures: Failures, redo: Floats, get: Get)
 def _fill_retries(runs: Records, retries: Retries, get: Get) -> None:
     redo = get("redo", retries.redo)
     _fill_failures(runs["failures"], retries, redo, get)
-    runs["max_attempts"] = _whole(get, "max_attempts", retries.max_attempts, most=100)
+    runs["max_attempts"] = np.maximum(_whole(get, "max_attempts", retries.max_attempts, most=100), 1)
     runs["backoff"] = get("backoff_seconds", retries.backoff_seconds)
     runs["max_backoff"] = get("max_backoff_seconds", retries.max_backoff_seconds)
     runs["timeout_seconds"] = get("timeout_seconds", retries.timeout_seconds)
@@ -162,8 +162,6 @@ def prepare(scenario: Scenario, name: str, streams: Streams, start: date, days: 
     _fill_context(runs, workload, window, keep, get)
     _fill_retries(runs, workload.retries or Retries(), within("retries", get))
     _fill_cache(runs, workload, rule, get)
-    extras = (runs["reasoning"]["scale"], runs["retrieved"]["scale"], runs["miss_chance"], runs["growth"])
-    runs["has_extras"] = np.any(extras, axis=0)
 
     first = midnights(start, 0, scenario.timezone)[0]
     prices = price_list(

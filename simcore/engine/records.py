@@ -1,34 +1,21 @@
-"""The flat records that the kernels read and write."""
+"""The flat records that the kernels read and write.
+
+Token counts are whole numbers held as floats, which the CPU compares and adds four at a time.
+"""
 
 import numpy as np
 
-from simcore.engine.compiled import record
+from simcore.engine.compiled import Record, record
 from simcore.engine.tables import DRAW
-
-REQUEST = record(
-    time=np.float64,  # seconds from the period's start, as the request starts
-    conversation=np.int64,
-    day=np.int64,  # on which its conversation began
-    context=np.int64,  # the prompt, less its transient text
-    transient=np.int64,
-    unchanged=np.int64,  # leading tokens that are as the last request and its reply left them
-    output=np.int64,
-    is_missed=np.int64,  # the cache fails it although an entry is alive
-    # The cache rule fills in these:
-    cached=np.int64,  # tokens read or written
-    read=np.int64,
-    from_prefix=np.int64,  # the part of `read` that needs the shared prefix to be warm
-    cell=np.int64,  # where the request was tallied
-)
 
 CACHE = record(
     lifetime=np.float64,
     refresh=np.float64,
-    minimum=np.int64,
-    block=np.int64,
-    most=np.int64,  # tokens that may be cached
-    stable=np.int64,  # tokens before the first volatile one
-    prefix=np.int64,
+    minimum=np.float64,
+    block=np.float64,
+    most=np.float64,  # tokens that may be cached
+    stable=np.float64,  # tokens before the first volatile one
+    prefix=np.float64,
     tenants=np.int64,
     holds_reply=np.bool_,
     is_private=np.bool_,  # each conversation has an entry of its own
@@ -56,16 +43,15 @@ RUN = record(
     reasoning=DRAW,
     retrieved=DRAW,
     has_tools=np.bool_,
-    has_extras=np.bool_,  # reasoning, retrieved text, misses or growth
     keeps_reasoning=np.bool_,
     drops_reasoning=np.bool_,  # at the person's next turn
-    prefix=np.int64,
-    max_output=np.int64,
+    prefix=np.float64,
+    max_output=np.float64,
     growth=np.float64,
-    window=np.int64,
-    shrink_at=np.int64,
-    shrink_to=np.int64,
-    summary=np.int64,  # 0 for truncation
+    window=np.float64,
+    shrink_at=np.float64,
+    shrink_to=np.float64,
+    summary=np.float64,  # 0 for truncation
     miss_chance=np.float64,
     failures=FAILURES,
     max_attempts=np.int64,
@@ -79,11 +65,66 @@ RUN = record(
     cache=CACHE,
 )
 
-# How far the drawing of a run has come, carried from one block to the next.
-CURSOR = record(
-    conversation=np.int64,
+STEPS = 1024  # requests that a block sets out to make; its columns then stay in the CPU's cache
+ROWS = 11272  # with room after them for retries and compactions; not a power of two, which would thrash it
+
+
+def _columns(dtype: type, *names: str) -> dict[str, tuple[type, int]]:
+    return dict.fromkeys(names, (dtype, ROWS))
+
+
+# A block of requests, and the state that carries a run from one block to the next.
+BLOCK = record(
+    # Drawn for each step:
+    **_columns(np.uint64, "bits", "more_bits"),
+    **_columns(np.int64, "firsts", "persons", "openers"),  # lists of rows
+    **_columns(np.float64, "starts", "openings"),  # for each of `firsts`
+    **_columns(np.float64, "goes_on", "is_person", "gap", "added", "kept", "reasoning"),
+    # A request. Times are seconds from the period's start, and `idle` is since the conversation's last.
+    **_columns(np.int64, "day", "cell"),  # on which its conversation began; where it is tallied
+    **_columns(np.float64, "conversation", "time", "idle", "output", "is_billed"),
+    **_columns(np.float64, "context", "transient"),  # together, the prompt
+    **_columns(np.float64, "unchanged"),  # leading tokens that the last request left in the cache
+    **_columns(np.float64, "is_missed"),  # the cache fails it although an entry is alive
+    # The cache rule's answer. `from_prefix` is the part of `read` that needs the shared prefix to be warm.
+    **_columns(np.float64, "cached", "read", "from_prefix"),
+    size=np.int64,  # rows in use
+    is_last=np.bool_,
+    # The outline of conversations:
+    started=np.int64,
     slot=np.int64,
     position=np.float64,  # spacings so far
     span=np.float64,  # all spacings
-    time=np.float64,  # of the latest start
+    latest_start=np.float64,
+    key=np.uint64,  # of the step that the outline has reached
+    turns_left=np.int64,
+    steps_ahead=np.int64,  # outlined already, and past the block's end
+    counter=np.uint64,
+    # The conversation in progress:
+    who=np.float64,
+    clock=np.float64,
+    last_billed=np.float64,
+    history=np.float64,
+    intact=np.float64,
+    thoughts=np.float64,  # reasoning that the person's next turn will drop
+    before_thoughts=np.float64,
+    # What a sample knows of its prefix's warmth:
+    reach=np.float64,
+    least_rate=np.float64,
+    rewrites=np.float64,
 )
+
+# A billed request on its own, for work in time order.
+REQUEST = record(
+    day=np.int64,
+    tenant=np.int64,
+    **dict.fromkeys(("conversation", "time", "prompt", "cached", "read", "from_prefix", "output"), np.float64),
+)
+
+
+def new_block() -> Record:
+    """A block that starts on a cache line, as its columns then do."""
+    memory = np.empty(BLOCK.itemsize + 64, np.uint8)
+    block = memory[-memory.ctypes.data % 64 :][: BLOCK.itemsize].view(BLOCK)[0]
+    block["started"], block["is_last"] = 0, False
+    return block

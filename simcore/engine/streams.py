@@ -73,6 +73,12 @@ def bits_at(key: np.uint64, index: int) -> np.uint64:
 
 
 @step
+def more_bits(bits: np.uint64, salt: int) -> np.uint64:
+    """Bits that are independent of `bits`, and of those from any other salt."""
+    return scramble(bits ^ np.uint64(salt))
+
+
+@step
 def uniform(bits: np.uint64) -> float:
     """A number in [0, 1) from the top 28 bits, which the table draws leave alone."""
     return np.int64(bits >> np.uint64(36)) / 2.0**28  # type: ignore[return-value]

@@ -7,10 +7,11 @@ to one part in a million. Each entry is the mean of its bin, so the table keeps 
 import numpy as np
 from numpy.typing import NDArray
 
-from simcore.engine.compiled import Record, Records, record, step
-from simcore.engine.streams import bits_at, uniform
+from simcore.engine.compiled import Record, Records, record, routine, step
+from simcore.engine.streams import more_bits, uniform
 from simcore.inputs.dists import Atoms, Dist, Get, SciPyDist
 from simcore.inputs.ranges import Floats, Number
+from simcore.inputs.workload import MOST_REQUESTS
 
 Tables = NDArray[np.float32]
 
@@ -61,20 +62,31 @@ def tabulate(dist: Dist | SciPyDist, get: Get, shelf: list[Floats]) -> Records:
 
 
 @step
-def draw(tables: Tables, dist: Record, bits: np.uint64, field: int) -> float:
-    """A value from 12 of the bits. Fields 0, 1 and 2 are independent of each other and of `uniform`."""
+def _entry(bits: np.uint64, field: int) -> np.uint64:
     entry = (bits >> np.uint64(12 * field)) & np.uint64(ENTRIES - 1)
     if entry >= np.uint64(BODY):
-        entry = np.uint64(BODY) + (bits_at(bits, 11 + field) & np.uint64(ENTRIES - 1))
-    return tables[dist.offset + entry] * dist.scale
+        return np.uint64(BODY) + (more_bits(bits, 11 + field) & np.uint64(ENTRIES - 1))
+    return entry
 
 
 @step
-def draw_tokens(tables: Tables, dist: Record, bits: np.uint64, field: int) -> int:
-    return int(min(draw(tables, dist, bits, field), 1e9) + 0.5)
+def draw(tables: Tables, dist: Record, bits: np.uint64, field: int) -> float:
+    """A value from 12 of the bits. Fields 0, 1 and 2 are independent of each other and of `uniform`."""
+    return tables[dist.offset + _entry(bits, field)] * dist.scale
 
 
 @step
 def draw_count(tables: Tables, dist: Record, bits: np.uint64, field: int) -> int:
     """Rounded at random, so that a mean of 2.5 turns stays 2.5."""
-    return int(min(draw(tables, dist, bits, field), 1e9) + uniform(bits))
+    return int(min(draw(tables, dist, bits, field), MOST_REQUESTS) + uniform(bits))
+
+
+@routine
+def draw_column(tables: Tables, dist: Record, bits: NDArray[np.uint64], field: int, column: Floats) -> None:
+    table, scale = tables[dist.offset :], dist.scale
+    if dist.offset == 0:  # the table of ones
+        for row in range(len(column)):
+            column[row] = scale
+        return
+    for row in range(len(column)):
+        column[row] = table[_entry(bits[row], field)] * scale

@@ -8,32 +8,51 @@ import math
 
 import numpy as np
 
-from simcore.engine.compiled import Ints, Record, Records, record, step
+from simcore.engine.compiled import Record, Records, record, routine, step
 from simcore.engine.price import rewrite
 from simcore.engine.streams import bits_at, uniform
 from simcore.inputs.ranges import Floats
 
-# All zero when empty.
-BIN = record(first_expiry=np.float64, last_expiry=np.float64, from_prefix=np.int64, cell=np.int64)
+BIN = record(first_expiry=np.float64, warm_until=np.float64, from_prefix=np.float64, cell=np.int64)  # 0 if empty
 SURELY_WARM = 20.0  # conversations within reach of a request
 
 
 @step
-def mark(rule: Record, request: Record, cell: int, bins: Records, counts: Ints) -> int:
-    """Note a request in its bin, and return the bin."""
-    index = int(min(request.time * (1 / rule.lifetime), len(bins)))
-    if index == len(bins):  # a conversation that outlasts the period by a year
-        rewrite(request.from_prefix, cell, counts)
-        return 0
-    entry, expiry = bins[np.uint64(index)], request.time + rule.lifetime
-    if expiry < entry.first_expiry or entry.first_expiry == 0:
-        entry.first_expiry, entry.from_prefix, entry.cell = expiry, request.from_prefix, cell
-    entry.last_expiry = max(entry.last_expiry, expiry)
-    return index
+def _list_openers(rule: Record, block: Record) -> int:
+    """List the requests that their own conversation has not just warmed the prefix for."""
+    lifetime, count = rule.lifetime, np.uint64(0)
+    for row in range(block.size):
+        block.openers[count] = row
+        count += np.uint64((block.idle[row] > lifetime) | (block.unchanged[row] == 0))
+    return np.int64(count)  # type: ignore[return-value]
 
 
-@step
-def settle(rule: Record, bins: Records, counts: Ints) -> None:
+@routine
+def mark(rule: Record, block: Record, steps: int, bins: Records, counts: Floats) -> int:
+    """Note each unbroken stretch of requests in the bin where it begins. Returns the last bin used."""
+    lifetime, per_second, last_bin = rule.lifetime, 1 / rule.lifetime, 0
+    block.idle[0] = np.inf  # a block's edge breaks a stretch, and a further request stands alone
+    for row in range(steps, block.size):
+        block.idle[row] = np.inf
+    count = _list_openers(rule, block)
+    block.openers[count] = block.size
+    for opener in range(count):
+        row, last = np.uint64(block.openers[opener]), np.uint64(block.openers[opener + 1] - 1)
+        time = block.time[row]
+        if time * per_second >= len(bins):  # a conversation that outlasts the period by a year
+            rewrite(block.from_prefix[row], block.cell[row], counts)
+        elif time > -np.inf:
+            index = int(time * per_second)
+            entry, last_bin = bins[np.uint64(index)], max(last_bin, index)
+            if time + lifetime < entry.first_expiry or entry.first_expiry == 0:
+                entry.first_expiry, entry.from_prefix = time + lifetime, block.from_prefix[row]
+                entry.cell = block.cell[row]
+            entry.warm_until = max(entry.warm_until, block.time[last] + lifetime)
+    return last_bin
+
+
+@routine
+def settle(rule: Record, bins: Records, counts: Floats) -> None:
     """Bill the cold starts, and empty the bins."""
     warm_until = -np.inf
     for index in range(len(bins)):
@@ -41,11 +60,11 @@ def settle(rule: Record, bins: Records, counts: Ints) -> None:
         if entry.first_expiry:
             if entry.first_expiry > warm_until + rule.lifetime:
                 rewrite(entry.from_prefix, entry.cell, counts)
-            warm_until = entry.last_expiry
-            entry.first_expiry = entry.last_expiry = 0.0
+            warm_until = max(warm_until, entry.warm_until)
+            entry.first_expiry = entry.warm_until = 0.0
 
 
-@step
+@routine
 def _interpolate(x: float, xs: Floats, ys: Floats) -> float:
     if x <= xs[0] or x >= xs[-1]:
         return ys[0] if x <= xs[0] else ys[-1]
@@ -54,12 +73,6 @@ def _interpolate(x: float, xs: Floats, ys: Floats) -> float:
         middle = (low + high) >> 1
         low, high = (middle, high) if xs[middle] <= x else (low, middle)
     return ys[low] + (ys[high] - ys[low]) * (x - xs[low]) / (xs[high] - xs[low])
-
-
-@step
-def _arrivals(run: Record, time: float, reach: float, edges: Floats, cumulative: Floats) -> float:
-    """The conversations expected to start in the `reach` seconds before `time`."""
-    return run.crowd * (_interpolate(time, edges, cumulative) - _interpolate(time - reach, edges, cumulative))
 
 
 @step
@@ -78,7 +91,7 @@ def _cold_weight(run: Record, arrivals: float, chance_draw: float) -> float:
     return cold + spread * ((chance_draw < cold) - cold)
 
 
-@step
+@routine
 def _rewrites(run: Record, busy: float, edges: Floats, cumulative: Floats) -> float:
     """How often an entry is written if reads do not renew it in full: walk from expiry to expiry."""
     rule = run.cache
@@ -104,31 +117,37 @@ def _rewrites(run: Record, busy: float, edges: Floats, cumulative: Floats) -> fl
     return writes * rule.tenants / tenants
 
 
-@step
-def chill(run: Record, rows: Records, edges: Floats, cumulative: Floats, counts: Ints) -> None:
-    """Bill a sample's expected cold starts."""
-    rule = run.cache
-    conversations = lookups = 0
-    busy = 0.0  # seconds between a conversation's requests in which it keeps the prefix warm
-    for index in range(len(rows)):
-        is_first = index == 0 or rows[index].conversation != rows[index - 1].conversation
-        gap = 0.0 if is_first else rows[index].time - rows[index - 1].time
-        busy += min(gap, rule.lifetime)
-        conversations += is_first
-        # A conversation that has just used the prefix needs nobody else to have.
-        if rule.refresh == rule.lifetime and not is_first and gap <= rule.lifetime:
-            rows[index].from_prefix = 0
-        lookups += rows[index].from_prefix > 0
-    if not lookups:
+@routine
+def chill(run: Record, block: Record, begun: int, edges: Floats, cumulative: Floats, counts: Floats) -> None:
+    """Bill the expected cold starts of a sample's block, in which `begun` conversations begin."""
+    rule, lifetime = run.cache, run.cache.lifetime
+    is_first = block.started == begun and begun > 0
+    reach = 0.0 if is_first else block.reach
+    for row in range(block.size):
+        reach += min(block.idle[row], lifetime) if block.unchanged[row] else lifetime * block.is_billed[row]
+    block.reach = reach
+    reach /= block.started  # the seconds for which a conversation keeps the prefix warm
+    if is_first:
+        block.least_rate = np.inf
+        for slot in range(len(edges) - 1):
+            share = (cumulative[slot + 1] - cumulative[slot]) / (edges[slot + 1] - edges[slot])
+            block.least_rate = min(block.least_rate, share * run.crowd / rule.tenants)
+    if rule.refresh < lifetime:
+        if is_first:
+            block.rewrites = _rewrites(run, max(reach - lifetime, 0.0), edges, cumulative)
+        lookups = 0
+        for row in range(block.size):
+            lookups += block.from_prefix[row] > 0
+        weight = min(block.rewrites / run.crowd * begun / max(lookups, 1), 1.0)
+        for row in range(block.size):
+            rewrite(block.from_prefix[row] * weight, block.cell[row], counts)
         return
-    busy /= conversations
-    weight = 0.0
-    if rule.refresh < rule.lifetime:
-        weight = _rewrites(run, busy, edges, cumulative) / (run.crowd * lookups / conversations)
-    for index in range(len(rows)):
-        request = rows[index]
-        if request.from_prefix:
-            if rule.refresh == rule.lifetime:
-                arrivals = _arrivals(run, request.time, rule.lifetime + busy, edges, cumulative)
-                weight = _cold_weight(run, arrivals, uniform(bits_at(~run.key, request.conversation)))
-            rewrite(int(request.from_prefix * weight + 0.5), request.cell, counts)
+    for opener in range(_list_openers(rule, block)):
+        row = block.openers[opener]
+        time = block.time[row]
+        if reach <= time <= edges[-1] and reach * block.least_rate > SURELY_WARM:
+            continue
+        arrivals = _interpolate(time, edges, cumulative) - _interpolate(time - reach, edges, cumulative)
+        chance_draw = uniform(bits_at(~run.key, int(block.conversation[row])))
+        weight = _cold_weight(run, run.crowd * arrivals, chance_draw)
+        rewrite(block.from_prefix[row] * weight, block.cell[row], counts)
