@@ -1,7 +1,7 @@
 """The cache rule: a request reads the longest live entry, and writes the rest.
 
 Each request writes its conversation's entry anew, so that entry depends on the last request alone. The shared
-prefix depends on everyone's. It is taken to be warm at first, and `from_prefix` notes what a cold one takes back.
+prefix depends on everyone's. It is taken to be warm at first, and a cold one takes back `from_prefix`.
 """
 
 import numpy as np

@@ -14,34 +14,37 @@ from numpy.typing import NDArray
 Function = TypeVar("Function", bound=Callable[..., Any])
 Record = Any  # one element of a structured array
 Records = NDArray[Any]
-Ints = NDArray[np.int64]
+Ints = NDArray[Any]
 
 # Numba checks only the file that defines a function, so a change to a step that it calls would leave stale
 # machine code on disk. A checksum of the whole engine, in the name that it is filed under, prevents that.
 _CHECKSUM = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 # Kernels allocate nothing, so they can skip reference counts, which cost more than the steps themselves.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+_njit: Any = numba.njit  # its type stubs omit these options
 
 
 def step(function: Function) -> Function:
     """A rule for one request, inlined where it is called."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return _njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
 def routine(function: Function) -> Function:
     """A pass over a block, for kernels to call."""
-    return numba.njit(no_cpython_wrapper=True, fastmath={"contract"}, **_OPTIONS)(function)
+    return _njit(no_cpython_wrapper=True, fastmath={"contract"}, **_OPTIONS)(function)
 
 
 def whole_sums(function: Function) -> Function:
     """A routine whose sums are of whole numbers, which are exact in any order and so can be vectorised."""
-    return numba.njit(no_cpython_wrapper=True, fastmath={"reassoc", "nsz"}, **_OPTIONS)(function)
+    return _njit(no_cpython_wrapper=True, fastmath={"reassoc", "nsz"}, **_OPTIONS)(function)
 
 
 def kernel(function: Function) -> Function:
     """A loop over arrays that Python can call. It is compiled once, and kept on disk."""
     function.__qualname__ += f"_{_CHECKSUM:x}"
-    return numba.njit(cache=True, **_OPTIONS)(function)
+    return _njit(cache=True, **_OPTIONS)(function)
 
 
 def record(**fields: Any) -> np.dtype[Any]:

@@ -18,7 +18,7 @@ def _bill(block: Record, row: int, transient: float, output: float, is_missed: f
     at = row
     if block.is_billed[row]:
         at, block.size = block.size, block.size + 1
-        block.day[at], block.conversation[at] = block.day[row], block.who
+        block.day[at], block.conversation[at], block.is_person[at] = block.day[row], block.who, 0.0
     block.time[at], block.idle[at] = block.clock, block.clock - block.last_billed
     block.context[at], block.transient[at], block.unchanged[at] = block.history, transient, block.intact
     block.output[at], block.is_missed[at], block.is_billed[at] = output, is_missed, 1.0

@@ -29,7 +29,8 @@ def rewind(run: Record, tables: Tables, block: Record) -> None:
 
 
 @step
-def _slot_at(share: float, slot: int, cumulative: Floats) -> np.uint64:
+def _slot_at(share: float, start: np.uint64, cumulative: Floats) -> np.uint64:
+    slot = np.int64(start)
     while share >= cumulative[slot + 1] and cumulative[slot + 1] < 1.0:
         slot += 1
     return np.uint64(slot)
@@ -53,7 +54,7 @@ def _outline(
             key = bits_at(run.key, started)
             position += draw(tables, run.spacing, key, 0)
             if position >= slot_end:
-                slot = _slot_at(position / block.span, np.int64(slot), cumulative)
+                slot = _slot_at(position / block.span, slot, cumulative)
                 slot_start, slot_end = cumulative[slot] * block.span, cumulative[slot + 1] * block.span
                 seconds_each = (edges[slot + 1] - edges[slot]) / (slot_end - slot_start)
                 origin = edges[slot] - slot_start * seconds_each
@@ -79,7 +80,13 @@ def _outline(
             row, turns = row + turns, 0
     block.size, block.steps_ahead = min(row, size), row - size
     block.is_last = row <= size and turns == 0 and started == run.conversations
-    block.started, block.turns_left, block.key, block.position, block.slot = started, turns, key, position, slot
+    block.started, block.turns_left, block.key, block.position, block.slot = (
+        started,
+        turns,
+        key,
+        position,
+        slot,
+    )
     if firsts:
         block.latest_start = block.starts[firsts - 1]
     return firsts, persons

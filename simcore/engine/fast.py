@@ -5,12 +5,13 @@ import numpy as np
 from simcore.engine.cache import serve, shared_tokens
 from simcore.engine.compiled import Ints, Record, Records, kernel
 from simcore.engine.conversation import converse
+from simcore.engine.crowd import chill
 from simcore.engine.draw import draw_steps, rewind
 from simcore.engine.prepare import Prepared
 from simcore.engine.price import tally
 from simcore.engine.records import new_block
 from simcore.engine.tables import Tables
-from simcore.engine.warmth import BIN, chill, mark, settle
+from simcore.engine.warmth import BIN, mark, settle
 from simcore.inputs.catalogue import BILLED
 from simcore.inputs.ranges import Floats
 
@@ -32,18 +33,21 @@ def _drive(
 ) -> None:
     rate_rows = all_counts.shape[1] // by_day.shape[1]
     for number in range(len(runs)):
-        run, counts, cumulative = runs[number], all_counts[number], cumulatives[min(number, len(cumulatives) - 1)]
+        run, counts, cumulative = (
+            runs[number],
+            all_counts[number],
+            cumulatives[min(number, len(cumulatives) - 1)],
+        )
         shares_prefix, last_bin = shared_tokens(run.cache) > 0, -1
         rewind(run, tables, block)
         while run.conversations and not block.is_last:
-            before = block.started
             draw_steps(run, tables, edges, day_of, cumulative, block, by_day[number])
             steps = block.size
             converse(run, tables, block)
             serve(run.cache, block)
             tally(block, offset, row_at, tier_starts, rate_rows, counts)
             if shares_prefix and run.crowd:
-                chill(run, block, block.started - before, edges, cumulative, counts)
+                chill(run, block, steps, edges, cumulative, counts)
             elif shares_prefix:
                 last_bin = max(last_bin, mark(run.cache, block, steps, bins, counts))
         settle(run.cache, bins[: last_bin + 1], counts)

@@ -44,7 +44,7 @@ def _collect(
             request.time, request.output = block.time[row], block.output[row]
             request.prompt, request.cached = block.context[row] + block.transient[row], block.cached[row]
             request.read, request.from_prefix = block.read[row], block.from_prefix[row]
-            request.tenant = 0
+            request.tenant, request.is_person = 0, block.is_person[row] > 0
             if run.cache.tenants > 1:
                 bits = more_bits(bits_at(run.key, int(request.conversation)), 4)
                 request.tenant = bits % np.uint64(run.cache.tenants)
@@ -82,7 +82,9 @@ def tally_runs(workload: Prepared, runs: Records, cumulatives: Floats) -> tuple[
     counts = np.zeros((len(runs), workload.days * rate_count, len(BILLED)))
     by_day = np.zeros((len(runs), workload.days), np.int64)
     for number, run in enumerate(runs):
-        for requests in in_time_order(workload, run, cumulatives[min(number, len(cumulatives) - 1)], by_day[number]):
+        for requests in in_time_order(
+            workload, run, cumulatives[min(number, len(cumulatives) - 1)], by_day[number]
+        ):
             cells = requests["day"] * rate_count + priced_rows(workload, requests)
             for kind, column in enumerate(billed_counts(requests).T):
                 counts[number, :, kind] += np.bincount(cells, column, counts.shape[1])

@@ -37,7 +37,6 @@ class Prepared:
     prices: PriceList  # with the cache's own write rate under WRITE
     rule: CacheRule
     storage_usd_per_token: Floats  # for each token written: [run or 1]
-    writes_are_billed: bool  # as something other than input
 
     @property
     def days(self) -> int:
@@ -86,7 +85,9 @@ def _fill_context(runs: Records, workload: Workload, window: Floats, keep_reason
         runs["shrink_to"] = np.minimum(_whole(get, "to_tokens", policy.to_tokens), runs["shrink_at"])
     if workload.compaction:
         stated = workload.compaction.summary_tokens
-        summary = runs["shrink_to"] - runs["prefix"] if stated is None else _whole(get, "summary_tokens", stated)
+        summary = (
+            runs["shrink_to"] - runs["prefix"] if stated is None else _whole(get, "summary_tokens", stated)
+        )
         runs["summary"] = np.clip(summary, 1, runs["max_output"])
 
 
@@ -107,7 +108,9 @@ def _fill_retries(runs: Records, retries: Retries, get: Get) -> None:
         get = within("outages", get)
         _fill_failures(runs["outage_failures"], outages, redo, get)
         runs["outage_seconds"] = 60 * get("minutes", outages.minutes)
-        runs["outage_share"] = get("per_month", outages.per_month) * runs["outage_seconds"] / (MONTH_DAYS * 86400)
+        runs["outage_share"] = (
+            get("per_month", outages.per_month) * runs["outage_seconds"] / (MONTH_DAYS * 86400)
+        )
 
 
 def fill_cache(cache: Records, rule: CacheRule) -> None:
@@ -140,7 +143,7 @@ def _conversations(workload: Workload, expected: Floats, path: str, streams: Str
         raise KeyedError(path, f"its volume grows past {MOST_CONVERSATIONS:,.0f}. Lower it, or its growth.")
     if workload.traffic == "even":
         return np.rint(expected).astype(np.int64)
-    return streams.generator(f"{path}.conversations.count").poisson(expected)
+    return streams.poisson(f"{path}.count", expected)
 
 
 def prepare(scenario: Scenario, name: str, streams: Streams, start: date, days: int) -> Prepared:
@@ -175,14 +178,17 @@ def prepare(scenario: Scenario, name: str, streams: Streams, start: date, days: 
         get=streams.get,
     )
     if prices is None:
-        raise KeyedError(f"{path}.model", f"{workload.model!r} has no price from {start} on. Give your own rates.")
+        raise KeyedError(
+            f"{path}.model", f"{workload.model!r} has no price from {start} on. Give your own rates."
+        )
     usd, storage = prices.usd_per_token, np.zeros(1)
     if rule.is_long:
         usd[..., WRITE] = usd[..., WRITE_LONG]
     if rule.is_explicit:  # creating the entry is a call of its own, and the request then reads it
         usd[..., WRITE] = usd[..., FRESH] + usd[..., READ]
         hourly = streams.get(f"models.{workload.model}.cache_storage", rule.storage_usd_per_mtok_hour)
-        storage = hourly / 1e6 * runs["cache"]["lifetime"] / 3600 * (1 - streams.get("discount", scenario.discount))
+        storage = (
+            hourly / 1e6 * runs["cache"]["lifetime"] / 3600 * (1 - streams.get("discount", scenario.discount))
+        )
         storage = storage * (1 - streams.get(f"models.{workload.model}.discount", model.discount))
-    is_billed = bool((usd[..., WRITE] != usd[..., FRESH]).any())
-    return Prepared(path, runs, tables, calendar, expected_by_day, first, prices, rule, storage, is_billed)
+    return Prepared(path, runs, tables, calendar, expected_by_day, first, prices, rule, storage)

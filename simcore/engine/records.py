@@ -67,6 +67,7 @@ RUN = record(
 
 STEPS = 1024  # requests that a block sets out to make; its columns then stay in the CPU's cache
 ROWS = 11272  # with room after them for retries and compactions; not a power of two, which would thrash it
+AGES = 512  # at which a sample notes whether a conversation keeps the prefix warm
 
 
 def _columns(dtype: type, *names: str) -> dict[str, tuple[type, int]]:
@@ -82,7 +83,7 @@ BLOCK = record(
     **_columns(np.float64, "goes_on", "is_person", "gap", "added", "kept", "reasoning"),
     # A request. Times are seconds from the period's start, and `idle` is since the conversation's last.
     **_columns(np.int64, "day", "cell"),  # on which its conversation began; where it is tallied
-    **_columns(np.float64, "conversation", "time", "idle", "output", "is_billed"),
+    **_columns(np.float64, "conversation", "began", "time", "idle", "output", "is_billed"),
     **_columns(np.float64, "context", "transient"),  # together, the prompt
     **_columns(np.float64, "unchanged"),  # leading tokens that the last request left in the cache
     **_columns(np.float64, "is_missed"),  # the cache fails it although an entry is alive
@@ -109,6 +110,7 @@ BLOCK = record(
     thoughts=np.float64,  # reasoning that the person's next turn will drop
     before_thoughts=np.float64,
     # What a sample knows of its prefix's warmth:
+    warm_by=(np.float64, AGES),
     reach=np.float64,
     least_rate=np.float64,
     rewrites=np.float64,
@@ -117,8 +119,11 @@ BLOCK = record(
 # A billed request on its own, for work in time order.
 REQUEST = record(
     day=np.int64,
-    tenant=np.int64,
-    **dict.fromkeys(("conversation", "time", "prompt", "cached", "read", "from_prefix", "output"), np.float64),
+    tenant=np.int32,
+    is_person=np.bool_,
+    **dict.fromkeys(
+        ("conversation", "time", "prompt", "cached", "read", "from_prefix", "output"), np.float64
+    ),
 )
 
 

@@ -22,8 +22,8 @@ Job = TypeVar("Job")
 Done = TypeVar("Done")
 
 KINDS = (*BILLED, "cache_storage")
-SAMPLE = 400  # conversations a run
-POOLED_SAMPLE = 200_000  # in all the runs together, at least
+SAMPLE = 300  # conversations a run
+POOLED_SAMPLE = 100_000  # in all the runs together, at least
 MOST_SIMULATED = 1e11  # requests: about ten minutes on two cores
 _CHUNK_REQUESTS = 1e6
 
@@ -58,9 +58,22 @@ def requests_each(workload: Prepared) -> float:
     """Roughly how many requests a conversation makes."""
     run = workload.runs[0]
     turns, calls = (
-        workload.tables[int(run[key]["offset"]) :][:4080].mean() * run[key]["scale"] for key in ("turns", "tool_calls")
+        workload.tables[int(run[key]["offset"]) :][:4080].mean() * run[key]["scale"]
+        for key in ("turns", "tool_calls")
     )
     return float(max(turns, 1) * (1 + calls))
+
+
+def written_as(workload: Prepared) -> int:
+    """The kind of token that the vendor reports a write as."""
+    usd = workload.prices.usd_per_token
+    return (
+        FRESH
+        if (usd[..., WRITE] == usd[..., FRESH]).all()
+        else WRITE_LONG
+        if workload.rule.is_long
+        else WRITE
+    )
 
 
 def _bill_chunk(workload: Prepared, runs: Records, chunk: slice) -> Bills:
@@ -96,9 +109,9 @@ def _bill(workload: Prepared, runs: Records, threads: int | None) -> Bills:
         np.concatenate([getattr(part, key) for part in parts])
         for key in ("daily_usd", "usd_by_kind", "counts", "started")
     )
-    if workload.rule.is_long or not workload.writes_are_billed:
+    if written_as(workload) != WRITE:
         for split in (by_kind, counts):
-            split[:, WRITE_LONG if workload.writes_are_billed else FRESH] += split[:, WRITE]
+            split[:, written_as(workload)] += split[:, WRITE]
             split[:, WRITE] = 0
     return Bills(daily, by_kind, counts, started, sum(part.requests_simulated for part in parts))
 
@@ -115,8 +128,10 @@ def _sampled(workload: Prepared) -> tuple[np.ndarray, int]:
     return (runs["conversations"] > size) & ~is_sparse, size
 
 
-def simulate(workload: Prepared, at_median: Prepared | None, threads: int | None = None) -> Bills:
-    """Every request is simulated, unless `at_median` is given: the same workload without its ranges.
+def simulate(
+    workload: Prepared, at_median: Callable[[], Prepared] | None, threads: int | None = None
+) -> Bills:
+    """Every request is simulated, unless `at_median` is given to make the same workload without its ranges.
 
     Then a busy run simulates a sample of its conversations twice, on the same draws: with its own values,
     and at the medians. The ratio of the two bills is what its ranges do to a conversation's cost, nearly
@@ -133,10 +148,11 @@ def simulate(workload: Prepared, at_median: Prepared | None, threads: int | None
     runs["crowd"] = is_sampled * (volume - ~runs["is_even"])
     runs["phase"][is_sampled] = (runs["key"] / 2.0**64)[is_sampled]
     sample = _bill(workload, runs, threads)
-    twins = at_median.runs.copy()
+    central_workload = replace(at_median(), calendar=workload.calendar)
+    twins = central_workload.runs.copy()
     twins["conversations"], twins["phase"], twins["outage_share"] = size * is_sampled, runs["phase"], 0
     twins["crowd"] = max(np.median(volume[is_sampled]), 1)
-    control = _bill(replace(at_median, calendar=workload.calendar), twins, threads)
+    control = _bill(central_workload, twins, threads)
 
     own, central = sample.daily_usd.sum(axis=1), control.daily_usd.sum(axis=1)
     effect = np.divide(own, central, out=np.ones_like(own), where=central > 0)[is_sampled, None]
@@ -150,7 +166,9 @@ def simulate(workload: Prepared, at_median: Prepared | None, threads: int | None
     daily = sample.daily_usd.copy()
     daily[is_sampled] = times * expected + np.sqrt(times) * (observed - expected)
 
-    scale = np.divide(daily.sum(axis=1), own, out=volume / np.maximum(runs["conversations"], 1), where=own > 0)
+    scale = np.divide(
+        daily.sum(axis=1), own, out=volume / np.maximum(runs["conversations"], 1), where=own > 0
+    )
     noise = (times * (observed - expected)).sum(axis=1)
     return Bills(
         daily,

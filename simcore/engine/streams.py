@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simcore.engine.compiled import step
-from simcore.inputs.errors import InputError
-from simcore.inputs.ranges import Floats, Number, Range, median, parse_whole
+from simcore.inputs.errors import named
+from simcore.inputs.ranges import Floats, Number, Range, Sweep, median, parse_whole
 
 MOST_RUNS = 100_000
 STRIDE = np.uint64(0x9E3779B97F4A7C15)
@@ -16,22 +16,19 @@ STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 @dataclass(frozen=True)
 class Streams:
-    """The draws of `runs` simulated periods. With `at_median`, every range stays at its median."""
+    """The draws of `runs` simulated periods."""
 
     runs: int
     seed: int
-    at_median: bool = False
+    at_median: bool = False  # every range stays at its median
+    points: int = 1  # the runs are this many groups, one for each point of a sweep, which see the same draws
     ranges: dict[str, Floats] = field(default_factory=dict)  # each range met so far, and its draws
 
     @classmethod
     def checked(cls, runs: int, seed: int) -> "Streams":
-        bounds = {"runs": (runs, 1, MOST_RUNS), "seed": (seed, 0, 1e15)}
-        for name, (value, least, most) in bounds.items():
-            try:
-                parse_whole(value, least=least, most=most)
-            except InputError as error:
-                raise InputError(f"{name}: {error}") from None
-        return cls(int(runs), int(seed))
+        return cls(
+            named("runs", parse_whole, runs, least=1, most=MOST_RUNS), named("seed", parse_whole, seed)
+        )
 
     def generator(self, name: str) -> np.random.Generator:
         label = int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest())
@@ -39,7 +36,7 @@ class Streams:
 
     def keys(self, name: str) -> NDArray[np.uint64]:
         """A key for each run, from which the kernels hash their own draws."""
-        return self.generator(name).bit_generator.random_raw(self.runs)
+        return np.tile(self.generator(name).bit_generator.random_raw(self.runs // self.points), self.points)
 
     def normals(self, name: str) -> Floats:
         """A standard normal for each run, one from each of `runs` equally likely strata.
@@ -48,13 +45,29 @@ class Streams:
         """
         from scipy.special import ndtri
 
-        generator = self.generator(name)
-        return ndtri((generator.permutation(self.runs) + generator.random(self.runs)) / self.runs)
+        generator, runs = self.generator(name), self.runs // self.points
+        return np.tile(ndtri((generator.permutation(runs) + generator.random(runs)) / runs), self.points)
+
+    def shocks(self, name: str, days: int) -> Floats:
+        """Independent standard normals: [run, day]."""
+        return np.tile(self.generator(name).standard_normal((days, self.runs // self.points)), self.points).T
+
+    def poisson(self, name: str, means: Floats) -> NDArray[np.int64]:
+        """By inverse CDF, so that a count moves smoothly with its mean."""
+        from scipy.special import ndtr, pdtrik
+
+        z, means = self.normals(name), np.broadcast_to(means, self.runs)
+        counts = np.rint(means + z * np.sqrt(means) + (z * z - 1) / 6)  # Cornish-Fisher
+        few = (means < 200) & (means > 0)
+        counts[few] = np.ceil(pdtrik(ndtr(z[few]), means[few]) - 1e-9)
+        return np.where(means > 0, counts, 0).astype(np.int64)
 
     def get(self, name: str, number: Number) -> Floats:
         """A range's value in each run, or a fixed number as an array of one."""
         if not isinstance(number, Range) or self.at_median:
             return np.array([median(number)], dtype=float)
+        if isinstance(number, Sweep):
+            return number.values
         self.ranges[name] = number.at(self.normals(name))
         return self.ranges[name]
 
@@ -81,4 +94,4 @@ def more_bits(bits: np.uint64, salt: int) -> np.uint64:
 @step
 def uniform(bits: np.uint64) -> float:
     """A number in [0, 1) from the top 28 bits, which the table draws leave alone."""
-    return np.int64(bits >> np.uint64(36)) / 2.0**28  # type: ignore[return-value]
+    return np.int64(bits >> np.uint64(36)) / 2.0**28

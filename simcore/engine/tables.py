@@ -34,7 +34,9 @@ def tabulate(dist: Dist | SciPyDist, get: Get, shelf: list[Floats]) -> Records:
     drawn: dict[str, Floats] = {}
 
     def remember(name: str, number: Number) -> Floats:
-        return drawn.setdefault(name, get(name, number))
+        if name not in drawn:
+            drawn[name] = get(name, number)
+        return drawn[name]
 
     means = dist.mean_at(remember)
     if dist.shape_key is None:
@@ -43,10 +45,10 @@ def tabulate(dist: Dist | SciPyDist, get: Get, shelf: list[Floats]) -> Records:
         shapes = remember(dist.shape_key, getattr(dist, dist.shape_key)) if dist.shape_key else np.zeros(1)
     draws = np.zeros(max(len(means), len(shapes)), DRAW)
     means = np.broadcast_to(means, draws.shape)
-    groups = [np.arange(len(draws))]
-    if len(shapes) > 1:
-        groups = np.array_split(np.argsort(shapes), min(MOST_SHAPES, len(draws)))
-    for group in groups:
+    shapes = np.broadcast_to(shapes, draws.shape)
+    order = np.argsort(shapes, kind="stable")
+    cuts = np.flatnonzero(np.diff(shapes[order])) + 1
+    for group in np.array_split(order, cuts if len(cuts) < MOST_SHAPES else MOST_SHAPES):
         middle = group[len(group) // 2]
 
         def at_middle(name: str, number: Number, run: int = middle) -> Floats:

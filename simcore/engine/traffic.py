@@ -1,6 +1,6 @@
 """How many conversations each run has, and when they are likely to start."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -117,7 +117,9 @@ def lay_out(
         bounds = midnights(start, days, timezone)
         slots = [np.arange(bounds[day], bounds[day + 1], _slot_seconds(traffic)) for day in range(days)]
         edges = np.concatenate([*slots, bounds[-1:]])
-        weekday, hour = np.divmod(_local_hours((edges[:-1] + edges[1:]) / 2, traffic.timezone or timezone), 24)
+        weekday, hour = np.divmod(
+            _local_hours((edges[:-1] + edges[1:]) / 2, traffic.timezone or timezone), 24
+        )
         growth = 1 + get("growth_per_month", traffic.growth_per_month)
         return Calendar(
             edges=edges - edges[0],
@@ -144,10 +146,9 @@ def lay_out(
     weights = calendar.day_weights * (volume / open_total)[:, None]
     if traffic.day_swing:
         swing = get("day_swing", traffic.day_swing)[:, None]
-        shocks = streams.generator(f"{path}.swings").standard_normal((days, streams.runs)).T
-        weights = weights * np.exp(swing * shocks - swing**2 / 2)
+        weights = weights * np.exp(swing * streams.shocks(f"{path}.swings", days) - swing**2 / 2)
     bursts = None
     if traffic.bursts:
         share, per_day, minutes = (get(f"bursts.{key}", value) for key, value in traffic.bursts)
         bursts = (share, per_day.clip(min=1), minutes.clip(5, 1440), streams.keys(f"{path}.bursts"))
-    return Calendar(**vars(calendar) | {"day_weights": weights, "bursts": bursts})
+    return replace(calendar, day_weights=weights, bursts=bursts)

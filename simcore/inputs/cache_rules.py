@@ -43,11 +43,20 @@ def _any_lifetime(name: str, model: Model) -> CacheRule:
     seconds = lifetime_seconds(name)
     same = [key for key in priced if key == "any" or lifetime_seconds(key) == seconds]
     if seconds is None or not same:
-        choices = ["5m", "1h"] if priced == ["any"] else priced
-        raise InputError(f"{name!r} has no write price for this model. {suggest(name, [*choices, 'prefix', 'off'])}")
+        raise InputError(
+            f"{name!r} has no write price for this model. {suggest(name, cache_names(None, model))}"
+        )
     if not SHORTEST_SECONDS <= seconds <= LONGEST_SECONDS:
         raise InputError(f'{name!r} is out of bounds. Use a lifetime from "1m" to "366d".')
     return CacheRule(name if same[0] == "any" else same[0], seconds, seconds, is_long=same[0] != priced[0])
+
+
+def cache_names(listing: Listing | None, model: Model) -> list[str]:
+    """The values that a workload's `cache` key usually takes on this model."""
+    if model.has_rates and model.cache_read is None:
+        return ["off"]
+    own = [name for name in model.cache_write or () if name != "any"]
+    return [*(facts(listing).get("modes") or own or ("5m", "1h")), "prefix", "off"]
 
 
 def cache_rule(name: str, listing: Listing | None, model: Model) -> CacheRule:
@@ -64,7 +73,7 @@ def cache_rule(name: str, listing: Listing | None, model: Model) -> CacheRule:
     if model.has_rates and model.cache_read is None:
         raise InputError('the model has no `cache_read` rate. Add one, or set the cache to "off".')
     if name in ("on", "prefix"):
-        name = next((key for key in modes or model.cache_write or () if key != "any"), "5m")
+        name = cache_names(listing, model)[0]
     if name == "explicit" and not modes:
         modes = {"explicit": {"lifetime_seconds": 3600, "refresh_seconds": 0, "is_explicit": True}}
     if not modes:
@@ -72,7 +81,7 @@ def cache_rule(name: str, listing: Listing | None, model: Model) -> CacheRule:
     seconds = lifetime_seconds(name)
     name = next((key for key in modes if seconds and lifetime_seconds(key) == seconds), name)
     if name not in modes:
-        raise InputError(f"this model has no {name!r} cache. {suggest(name, [*modes, 'prefix', 'off'])}")
+        raise InputError(f"this model has no {name!r} cache. {suggest(name, cache_names(listing, model))}")
     mode = {"refresh_seconds": modes[name]["lifetime_seconds"], **modes[name]}
     mode["miss_chance"] = parse_number(mode.get("miss_chance", 0), most=1, share=True)
     rule = CacheRule(name, minimum_tokens=known.get("minimum_tokens", 0), **mode)

@@ -39,7 +39,9 @@ class Listing:
     def matches(self, entry: dict[str, Any]) -> bool:
         """Whether an entry of the shipped data applies to this model."""
         sold_by = entry.get("providers")
-        is_sold = sold_by is None or self.seller.id in sold_by or any(part in self.provider for part in sold_by)
+        is_sold = (
+            sold_by is None or self.seller.id in sold_by or any(part in self.provider for part in sold_by)
+        )
         name = self.name.lower().replace(".", "-")
         return is_sold and any(fnmatchcase(name, pattern) for pattern in entry.get("models", ["*"]))
 
@@ -131,13 +133,18 @@ def _to_rates(prices: Any, starts: list[int]) -> Floats:
 
     keys = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok", "output_mtok")
     return np.array(
-        [[*(rate(key, above) for key in keys), rate("requests_kcount", above) * 1e3] for above in [-1, *starts]]
+        [
+            [*(rate(key, above) for key in keys), rate("requests_kcount", above) * 1e3]
+            for above in [-1, *starts]
+        ]
     )
 
 
 def _listed_rates(listing: Listing, when: datetime, context: dict[str, str] | None = None) -> Floats:
     for peak in _corrections(listing, "peak_hours"):
-        if when.date() < peak["since"] or (when.date() >= peak["weekdays_only_since"] and when.weekday() >= 5):
+        if when.date() < peak["since"] or (
+            when.date() >= peak["weekdays_only_since"] and when.weekday() >= 5
+        ):
             when = datetime.combine(when.date(), time(peak["off_peak_utc_hour"]), UTC)
     rates = _to_rates(listing.model.get_prices(when, context), tier_starts(listing))
     fresh, read, write, write_long = (rates[:, kind] for kind in (FRESH, READ, WRITE, WRITE_LONG))

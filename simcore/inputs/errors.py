@@ -1,7 +1,10 @@
 """The one error that bad input raises."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from typing import TypeVar
+
+Parsed = TypeVar("Parsed")
 
 
 class InputError(ValueError):
@@ -16,3 +19,11 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     (nearest,) = get_close_matches(word.lower(), valid, n=1, cutoff=0)
     others = f" The choices are {', '.join(valid)}." if 1 < len(valid) <= 12 else ""
     return f"Did you mean {nearest!r}?{others}"
+
+
+def named(name: str, parse: Callable[..., Parsed], value: object, **bounds: object) -> Parsed:
+    """Parse an argument, and name it in any error."""
+    try:
+        return parse(value, **bounds)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import Annotated, Any, Literal
 
@@ -12,7 +12,7 @@ from pydantic import PlainValidator
 
 from simcore.inputs.errors import InputError
 
-Floats = NDArray[np.float64]
+Floats = NDArray[Any]  # NumPy's stubs lose track of the type too often to state it
 
 Z_95 = 1.6448536269514722  # a 90% interval reaches this many standard deviations each way
 LARGEST = 1e15
@@ -40,18 +40,32 @@ class Range:
         value = np.exp((low + high) / 2 + z * (high - low) / (2 * Z_95))
         return value / (1 + value) if self.kind == "share" else value + self.floor
 
-    def __mul__(self, factor: float) -> "Range":
-        return replace(self, low=self.low * factor, high=self.high * factor)
-
     def __str__(self) -> str:
         return f"{self.low:.12g} to {self.high:.12g}"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sweep(Range):
+    """Stands where a range may, but each run's value is chosen: the points of a curve, say."""
+
+    values: Floats
+
+    @classmethod
+    def over(cls, values: Floats) -> "Sweep":
+        return cls(values.min(), values.max(), values=values)
 
 
 Number = float | Range
 
 
 def median(number: Number) -> float:
+    if isinstance(number, Sweep):
+        return float(np.median(number.values))
     return float(number.at(np.zeros(1))[0]) if isinstance(number, Range) else number
+
+
+def times(number: Number, factor: float) -> Number:
+    return Range(number.low * factor, number.high * factor) if isinstance(number, Range) else number * factor
 
 
 def _ends(value: Any) -> tuple[float, float]:
@@ -64,7 +78,9 @@ def _ends(value: Any) -> tuple[float, float]:
     typed = _TYPED.fullmatch(value.strip().lower()) if isinstance(value, str) else None
     try:
         first, unit, second, second_unit = typed.groups() if typed else ("",) * 4
-        low, high = (float(re.sub("[,_ ]", "", text)) for text in (first, first if second is None else second))
+        low, high = (
+            float(re.sub("[,_ ]", "", text)) for text in (first, first if second is None else second)
+        )
     except ValueError:
         raise InputError(
             f'{value!r} is not a number. Write one such as 1.5, 8000 or "100k", or a range: "70k to 140k".'
@@ -92,10 +108,14 @@ def parse_number(
     if low > high:
         raise InputError(f'the range "{shown}" is reversed. Write "{Range(high, low)}".')
     if low < least:
-        raise InputError(f"{shown} is {'negative' if low < 0 <= least else 'too low'}. Use {least:g} or more.")
+        raise InputError(
+            f"{shown} is {'negative' if low < 0 <= least else 'too low'}. Use {least:g} or more."
+        )
     if high > most:
         percent = ' For a percentage, write 0.03 or "3%".' if share else ""
         raise InputError(f"{shown} is too high. Use {most:,.0f} or less.{percent}")
+    if isinstance(value, Sweep):
+        return value
     if low == high:
         return low
     if low <= floor or (share and high == 1):

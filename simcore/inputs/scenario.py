@@ -132,18 +132,21 @@ def _replace(tree: dict[str, Any], path: str, value: Any) -> None:
     if path.startswith("models."):  # a catalogue model that is in use has no table yet
         for workload in tree["workloads"].values():
             tree.setdefault("models", {}).setdefault(workload["model"], {})
+    key: Any
     key, rest = _split(node, path)
     while rest:
-        if node is tree.get("workloads") and key not in node:
+        if node is tree["workloads"] and key not in node:
             raise InputError(f"{path}: there is no workload {key!r}. {suggest(key, node)}")
         node = node[key] if isinstance(node, list) else node.setdefault(key, {})
         if isinstance(node, list):
             index, _, rest = rest.partition(".")
             if not index.isdecimal() or int(index) >= len(node):
                 raise InputError(f"{path}: {key} is a list. Give a position from 0 to {len(node) - 1}.")
-            key = int(index)  # type: ignore[assignment]
+            key = int(index)
         elif not isinstance(node, dict) or (node.get("dist") == "constant" and rest != "value"):
-            raise InputError(f"{path}: {key} is one value here, so set {path.removesuffix('.' + rest)} itself.")
+            raise InputError(
+                f"{path}: {key} is one value here, so set {path.removesuffix('.' + rest)} itself."
+            )
         else:
             key, rest = _split(node, rest)
     if value is None and isinstance(node, dict):

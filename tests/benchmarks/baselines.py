@@ -56,15 +56,16 @@ def numpy_month(rng, expected_conversations):
         # The next request reads this one's context if it comes in time, and any other reads the prefix.
         is_followed = gaps <= LIFETIME
         is_followed[ends - 1] = False
-        read += context @ is_followed + PREFIX * (size - np.count_nonzero(is_followed))
+        read += (context * is_followed).sum() + PREFIX * (size - np.count_nonzero(is_followed))
         bins = (times * (1 / LIFETIME)).astype(np.intp)
         np.minimum.at(first_in_bin, bins, times)
         np.maximum.at(last_in_bin, bins, times)
 
         redone = context[rng.random(size, dtype=np.float32) < REDO]
         again = np.minimum(rng.geometric(1 - REDO, len(redone)), 9)
-        read += redone @ again
-        sent += context.sum() + redone @ again
+        resent = (redone * again).sum()  # not `@`, whose idle threads would count as CPU time
+        read += resent
+        sent += context.sum() + resent
         output += outputs.sum(dtype=np.float64) + _outputs(rng, again.sum()).sum(dtype=np.float64)
         requests += size + again.sum()
     is_cold = np.isfinite(first_in_bin) & (first_in_bin > np.r_[-np.inf, last_in_bin[:-1]] + LIFETIME)

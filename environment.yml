@@ -1,0 +1,26 @@
+name: simcore
+channels:
+  - conda-forge
+dependencies:
+  - python>=3.11
+  - charset-normalizer>=3.3
+  - hypothesis
+  - ipywidgets>=8.1
+  - jupyterlab>=4.2
+  - matplotlib-base>=3.9
+  - nbval>=0.11
+  - numba>=0.61
+  - numpy>=2.0
+  - pandas>=3.0
+  - pyarrow>=17
+  - pydantic>=2.9
+  - pytest>=8
+  - rich>=13
+  - scipy>=1.14
+  - simpy
+  - tqdm>=4.66
+  - typer>=0.15
+  - pip
+  - pip:
+      - genai-prices==0.4.2
+      - --editable .

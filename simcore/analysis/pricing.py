@@ -1,0 +1,98 @@
+"""What each row of a ledger costs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simcore.engine.price import rate_rows
+from simcore.inputs.catalogue import OUTPUT
+from simcore.inputs.ledger import as_ledger, billed_counts, seconds
+from simcore.inputs.ranges import Floats, Share
+from simcore.inputs.rates import Model, price_list
+from simcore.inputs.schema import Table
+
+UNNAMED = "(no model)"
+
+
+class OwnPrices(Table):
+    """The price keys of a scenario, for use with a ledger."""
+
+    models: dict[str, Model] = {}  # noqa: RUF012 (pydantic copies defaults)
+    discount: Share = 0.0
+
+
+LIST_PRICES = OwnPrices.model_construct()
+
+
+@dataclass(frozen=True)
+class Priced:
+    by_kind: Floats  # [row, BILLED]; NaN for a row that has no rates
+    usd: Floats  # the stated cost where there are no rates; NaN where there is neither
+
+    @property
+    def is_stated(self) -> np.ndarray:
+        return np.isnan(self.by_kind[:, 0]) & ~np.isnan(self.usd)
+
+
+def rates_of(ledger: pd.DataFrame, prices: OwnPrices, times: Floats, prompts: Floats) -> Floats:
+    """USD per token for each row, at those times and prompt sizes: [row, BILLED]."""
+    rates = np.full((len(ledger), OUTPUT + 2), np.nan)
+    groups = ledger.groupby(["model", "provider", "service_tier"], dropna=False, sort=False).indices
+    for labels, rows in groups.items():
+        name, provider, tier = (label if isinstance(label, str) else "" for label in labels)
+        model = prices.models.get(name) or Model.model_construct()
+        first, last, tier = times[rows].min(), times[rows].max(), tier.lower() or "standard"
+        # A gateway's name for the provider may be one that the catalogue does not know.
+        for seller in dict.fromkeys([model.provider or provider, model.provider]):
+            sold = model.model_copy(update={"provider": seller})
+            if listed := price_list(name, sold, first, last, service_tier=tier, discount=prices.discount):
+                rates[rows] = listed.usd_per_token[0][rate_rows(listed, times[rows], prompts[rows])]
+                break
+    return rates
+
+
+def price_rows(ledger: pd.DataFrame, prices: OwnPrices = LIST_PRICES, times: Floats | None = None) -> Priced:
+    """Price a checked ledger at its own times, or at others. A row without a time is priced today."""
+    counts = billed_counts(ledger)
+    times = np.nan_to_num(seconds(ledger) if times is None else times, nan=datetime.now(UTC).timestamp())
+    # A long-context tier depends on one request's size, which a sum does not give.
+    prompts = counts[:, :OUTPUT].sum(axis=1) * ~ledger["is_sum"].to_numpy()
+    by_kind = counts * rates_of(ledger, prices, times, prompts)
+    usd = by_kind.sum(axis=1)
+    return Priced(by_kind, np.where(np.isnan(usd), ledger["stated_cost_usd"].to_numpy(), usd))
+
+
+def price(
+    ledger: pd.DataFrame, models: Mapping[str, Any] | None = None, discount: float = 0.0
+) -> pd.DataFrame:
+    """The ledger with `cost_usd`, which is NaN where no price is known.
+
+    `models` holds your own rates by model name, with the keys of a scenario's `[models]`.
+    """
+    ledger = as_ledger(ledger)
+    prices = OwnPrices.parse({"models": models or {}, "discount": discount})
+    return ledger.assign(cost_usd=price_rows(ledger, prices).usd)
+
+
+def unpriced_models(ledger: pd.DataFrame, usd: Floats) -> list[str]:
+    return sorted(ledger["model"][np.isnan(usd)].fillna(UNNAMED).unique())
+
+
+def caveats(ledger: pd.DataFrame, priced: Priced) -> list[str]:
+    """What a total over these rows leaves out or takes on trust."""
+    notes = []
+    if names := unpriced_models(ledger, priced.usd):
+        rows = np.isnan(priced.usd).sum()
+        notes.append(
+            f"{rows:,} of {len(ledger):,} rows have no known price and are left out: {', '.join(names)}."
+        )
+    if priced.is_stated.any():
+        names = sorted(ledger["model"][priced.is_stated].fillna(UNNAMED).unique())
+        notes.append(f"The source's own cost is used for models without a known price: {', '.join(names)}.")
+    if share := (~ledger["output_is_final"]).mean() if len(ledger) else 0:
+        notes.append(f"{share:.1%} of rows have a placeholder for their output, so the true cost is higher.")
+    return notes

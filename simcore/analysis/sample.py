@@ -1,0 +1,38 @@
+"""A simulated period as a ledger, in the form that real logs are read into."""
+
+import numpy as np
+import pandas as pd
+
+from simcore.analysis.runs import requests_by_run, start_of
+from simcore.engine.prepare import prepare
+from simcore.engine.streams import Streams
+from simcore.inputs.catalogue import FRESH, OUTPUT, READ, WRITE, WRITE_LONG
+from simcore.inputs.ledger import as_ledger
+from simcore.inputs.scenario import Scenario
+
+
+def sample_ledger(scenario: Scenario, seed: int = 0) -> pd.DataFrame:
+    """One simulated period as a ledger, with `cost_usd`. Each workload is a `project`."""
+    streams, frames = Streams.checked(1, seed), []
+    for name, stated in scenario.workloads.items():
+        workload = prepare(scenario, name, streams, start_of(scenario), scenario.days)
+        requests, counts, usd = next(requests_by_run(workload))
+        columns = {
+            "time": pd.to_datetime(
+                np.rint((workload.start + requests["time"]) * 1e6).astype("i8"), unit="us", utc=True
+            ),
+            "model": stated.model,
+            "conversation": f"{name}-" + pd.Series(requests["conversation"].astype("i8")).astype("str"),
+            "project": name,
+            "provider": scenario.model_of(stated).provider or None,
+            "service_tier": stated.tier,
+            "fresh_input_tokens": counts[:, FRESH],
+            "cache_read_tokens": counts[:, READ],
+            "cache_write_tokens": counts[:, WRITE] + counts[:, WRITE_LONG],
+            "cache_write_long_tokens": counts[:, WRITE_LONG],
+            "output_tokens": counts[:, OUTPUT],
+            "after": np.where(requests["is_person"], "user", "tool"),
+            "cost_usd": usd,
+        }
+        frames.append(pd.DataFrame(columns))
+    return as_ledger(pd.concat(frames).sort_values("time", kind="stable", ignore_index=True))

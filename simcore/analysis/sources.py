@@ -1,0 +1,32 @@
+"""A SOURCE: a scenario file, a preset's name, or logs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from simcore.inputs.ranges import times
+from simcore.inputs.scenario import Scenario, load_scenario
+
+if TYPE_CHECKING:
+    from simcore.analysis.plans import Source
+
+
+def load_source(*sources: Any, **reading: Any) -> "Source":
+    """A scenario or a ledger, whichever is named. One that is already loaded is returned as it is."""
+    first = sources[0]
+    if not isinstance(first, str | Path):
+        return first
+    path = Path(first).expanduser()
+    if len(sources) == 1 and (path.suffix.lower() == ".toml" or not (path.suffix or path.exists())):
+        return load_scenario(first)
+    from simcore.logs.read import read_usage
+
+    return read_usage(*sources, **reading)
+
+
+def scaled(scenario: Scenario, factor: float) -> Scenario:
+    """The scenario with `factor` times as many conversations."""
+    changes = {}
+    for name, workload in scenario.workloads.items():
+        key = "conversations" if workload.conversations is not None else "conversations_per_day"
+        changes[f'workloads."{name}".{key}'] = times(getattr(workload, key), factor)
+    return scenario.with_changes(changes)

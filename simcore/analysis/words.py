@@ -1,0 +1,29 @@
+"""Numbers as a verdict says them."""
+
+from datetime import date
+
+
+def money(usd: float) -> str:
+    size = abs(usd)
+    digits = ",.0f" if size >= 100 or size == 0 else ",.2f" if size >= 0.1 else ".2g"
+    text = format(size, digits).removesuffix(".00")
+    return f"{'-' if usd < 0 else ''}${f'{size:.8f}'.rstrip('0') if 'e' in text else text}"
+
+
+def percent(share: float) -> str:
+    """A simulation cannot tell a small chance from none, so the ends are not rounded to 0 or 100."""
+    if 0 < share < 0.01:
+        return "under 1%"
+    return "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def amount(number: float) -> str:
+    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
+
+
+def day(when: date) -> str:
+    return f"{when.day} {when:%b %Y}"
+
+
+def count(number: float, noun: str) -> str:
+    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"

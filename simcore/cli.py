@@ -1,0 +1,142 @@
+"""The command line: parse, call, print. Imports wait until a command needs them."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import simcore
+from simcore.inputs.errors import InputError
+
+app = typer.Typer(
+    help="Forecast what LLM use will cost, find where two options break even, and choose a plan.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Sources = Annotated[
+    list[str],
+    typer.Argument(metavar="SOURCE", help="A scenario file, a preset's name, or logs.", show_default=False),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a scenario's key: workloads.chat.cache=1h."),
+]
+Runs = Annotated[int, typer.Option(help="Periods to simulate.")]
+Seed = Annotated[int, typer.Option(help="One seed gives one result.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Picture = Annotated[Path | None, typer.Option("--plot", metavar="FILE.png", help="Save the plot too.")]
+PlanFile = Annotated[Path | None, typer.Option("--plans", help="Your own plans, in place of the vendors'.")]
+
+
+def _load(sources: list[str], settings: list[str] | None = None) -> Any:
+    source = simcore.load_source(*sources)
+    if not settings:
+        return source
+    from simcore.analysis.options import parse_settings
+
+    if not isinstance(source, simcore.Scenario):
+        raise InputError("--set changes a scenario, and these are logs. Leave it out.")
+    try:
+        return source.with_changes(parse_settings(settings))
+    except InputError as error:
+        raise InputError(f"{sources[0]} with --set: {error}") from None
+
+
+def _show(result: Any, as_json: bool, picture: Path | None = None, **details: Any) -> None:
+    if picture:
+        from simcore.views.plots import save_plot
+
+        save_plot(result, picture)
+    if as_json:
+        print(json.dumps(result.to_dict(**details), allow_nan=False))
+    else:
+        from simcore.views.terminal import show
+
+        show(result, **details)
+
+
+@app.command()
+def forecast(
+    sources: Sources,
+    settings: Settings = None,
+    exact: Annotated[bool, typer.Option("--exact", help="Simulate every request, however many.")] = False,
+    runs: Runs = 2000,
+    seed: Seed = 0,
+    days: Annotated[int | None, typer.Option(help="Days to forecast, at the same daily rate.")] = None,
+    as_of: Annotated[str | None, typer.Option(metavar="DATE", help="The first day to forecast.")] = None,
+    budget: Annotated[str | None, typer.Option(metavar="USD", help="For the days forecast.")] = None,
+    confidence: Annotated[float, typer.Option(help="With which the budget needed must hold.")] = 0.95,
+    timezone: Annotated[str | None, typer.Option(help="In which days begin. UTC unless given.")] = None,
+    picture: Picture = None,
+    as_json: AsJson = False,
+) -> None:
+    """What will it cost?"""
+    source = _load(sources, settings)
+    result = simcore.forecast(
+        source,
+        runs=runs,
+        seed=seed,
+        exact=exact,
+        days=days,
+        as_of=as_of,
+        budget_usd=budget,
+        timezone=timezone,
+    )
+    _show(result, as_json, picture, confidence=confidence)
+
+
+@app.command()
+def break_even(
+    sources: Sources,
+    a: Annotated[list[str], typer.Option("-a", "--a", metavar="OPTION", help="A plan's name, or KEY=VALUE.")],
+    b: Annotated[
+        list[str], typer.Option("-b", "--b", metavar="OPTION", help="The other option. Both may repeat.")
+    ],
+    vary: Annotated[
+        str, typer.Option(metavar="KEY", help="A scenario's key, or usage as a factor.")
+    ] = "usage",
+    low: Annotated[str | None, typer.Option("--from", help="A twentieth of its value unless given.")] = None,
+    high: Annotated[str | None, typer.Option("--to", help="Twenty times its value unless given.")] = None,
+    settings: Settings = None,
+    plans: PlanFile = None,
+    points: Annotated[int, typer.Option(help="On the curve.")] = 20,
+    runs: Runs = 100,
+    seed: Seed = 0,
+    picture: Picture = None,
+    as_json: AsJson = False,
+) -> None:
+    """Where do two options cost the same?"""
+    source = _load(sources, settings)
+    result = simcore.break_even(
+        source, a, b, vary, low, high, plans=plans, points=points, runs=runs, seed=seed
+    )
+    _show(result, as_json, picture)
+
+
+@app.command()
+def plans(
+    sources: Sources,
+    plans: PlanFile = None,
+    settings: Settings = None,
+    runs: Runs = 500,
+    seed: Seed = 0,
+    picture: Picture = None,
+    as_json: AsJson = False,
+) -> None:
+    """Which plan should I buy?"""
+    _show(simcore.plans(_load(sources, settings), plans, runs=runs, seed=seed), as_json, picture)
+
+
+def main() -> None:
+    try:
+        app(prog_name="simcore")
+    except InputError as error:
+        from simcore.views.text import printable
+
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)

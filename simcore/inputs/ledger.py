@@ -1,0 +1,90 @@
+"""The ledger: a pandas DataFrame with a row for each request, or for each sum of requests."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simcore.inputs.errors import InputError, suggest
+from simcore.inputs.ranges import Floats
+
+TOKENS = (
+    "fresh_input_tokens",
+    "cache_read_tokens",
+    "cache_write_tokens",
+    "cache_write_long_tokens",  # a part of the writes
+    "output_tokens",
+)
+# Each column's type, and its value where the source has none.
+COLUMNS: dict[str, tuple[str, Any]] = {
+    "time": ("datetime64[us, UTC]", None),
+    "model": ("str", None),
+    "request_id": ("str", None),
+    "conversation": ("str", None),
+    "user": ("str", None),
+    "project": ("str", None),
+    "provider": ("str", None),
+    "service_tier": ("str", None),
+    "stated_cost_usd": ("float64", None),
+    "fresh_input_tokens": ("int64", 0),
+    "cache_read_tokens": ("Int64", None),
+    "cache_write_tokens": ("Int64", None),
+    "cache_write_long_tokens": ("Int64", None),
+    "output_tokens": ("int64", 0),
+    "output_is_final": ("bool", True),
+    "requests": ("Int64", None),
+    "is_sum": ("bool", False),
+    "after": ("str", None),  # what came before the request: "user", "tool" or "compaction"
+}
+
+
+def as_ledger(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with every ledger column in its proper type. Other columns are kept."""
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"a {type(frame).__name__} is not a ledger. Read one with `simcore.read_usage`.")
+    for name in ("fresh_input_tokens", "output_tokens"):
+        if name not in frame:
+            hint = suggest(name, map(str, frame.columns))
+            raise InputError(f"the ledger has no column {name!r}. {hint} `read_usage` maps other names.")
+    columns = {}
+    for name, (dtype, default) in COLUMNS.items():
+        column = frame[name] if name in frame else pd.Series(default, frame.index, dtype)
+        try:
+            if name == "time" and column.dtype != dtype:
+                column = pd.to_datetime(column, utc=True, format="ISO8601")
+            elif dtype == "bool" and pd.api.types.infer_dtype(column) not in ("boolean", "integer", "empty"):
+                raise ValueError(name)
+            columns[name] = (column if default is None else column.fillna(default)).astype(dtype)
+        except (ValueError, TypeError):
+            raise InputError(
+                f"the ledger's column {name!r} should be of type {dtype}. `read_usage` converts typed values."
+            ) from None
+        if name in (*TOKENS, "requests") and (columns[name] < 0).any():
+            raise InputError(
+                f"the ledger's column {name!r} has a negative count. Correct or remove that row."
+            )
+    if "is_sum" not in frame:
+        columns["is_sum"] = (columns["requests"] > 1).fillna(False).astype(bool)
+    columns["requests"] = columns["requests"].mask(columns["requests"].isna() & ~columns["is_sum"], 1)
+    if (columns["cache_write_long_tokens"].fillna(0) > columns["cache_write_tokens"].fillna(0)).any():
+        raise InputError(
+            "the ledger's `cache_write_long_tokens` is above `cache_write_tokens`, of which it is a part. "
+            "Give all the writes in `cache_write_tokens`."
+        )
+    ledger = pd.DataFrame(columns | {name: frame[name] for name in frame if name not in COLUMNS}, copy=False)
+    ledger.attrs = dict(frame.attrs)
+    return ledger
+
+
+def billed_counts(ledger: pd.DataFrame) -> Floats:
+    """[row, BILLED]. An unknown count is 0."""
+    fresh, read, write, long, output, requests = (
+        ledger[name].to_numpy(float, na_value=0) for name in (*TOKENS, "requests")
+    )
+    return np.array([fresh, read, write - long, long, output, requests]).T
+
+
+def seconds(ledger: pd.DataFrame) -> Floats:
+    """Each row's time in seconds since 1970, or NaN."""
+    micros = ledger["time"].array.view("i8")
+    return np.where(ledger["time"].isna(), np.nan, micros / 1e6)

@@ -1,0 +1,33 @@
+"""Controls with one look. Each label gives its unit."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import ipywidgets as widgets
+
+
+def _look(label: str) -> dict[str, Any]:
+    return {"description": label, "style": {"description_width": "175px"}, "layout": {"width": "465px"}}
+
+
+def factor(label: str, reach: float = 10) -> widgets.SelectionSlider:
+    """From 1 / `reach` to `reach` times the present value."""
+    steps = [step * power for power in (0.01, 0.1, 1, 10, 100) for step in (1, 1.25, 1.5, 2, 3, 5, 7.5)]
+    options = [(f"{step:g}×", round(step, 6)) for step in steps if 0.999 / reach <= step <= reach]
+    return widgets.SelectionSlider(options=options, value=1, continuous_update=False, **_look(label))
+
+
+def whole(label: str, value: int, low: int, high: int) -> widgets.IntSlider:
+    return widgets.IntSlider(
+        value, min(low, value), max(high, value), continuous_update=False, **_look(label)
+    )
+
+
+def choice(label: str, options: Sequence[Any], index: int = 0) -> widgets.Dropdown:
+    return widgets.Dropdown(options=options, index=index, **_look(label))
+
+
+def typed(label: str, value: Any = None, hint: str = "") -> widgets.Text:
+    """A number or a range, such as "70k to 140k"."""
+    text = "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
+    return widgets.Text(text, placeholder=hint, continuous_update=False, **_look(label))

@@ -1,0 +1,107 @@
+"""What every plot shares: colours that colour-blind readers can tell apart, money on axes, direct labels."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from PIL import Image
+
+from simcore.views.text import printable, shortened
+
+# Okabe and Ito's palette.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+GREY, INK = "#8A8A8A", "#222222"
+COLOURS = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED)
+_SETTINGS = {
+    "text.parse_math": False,  # "$5 or $6" is text
+    "font.size": 10,
+    "axes.titlesize": 11,
+    "axes.titlelocation": "left",
+    "axes.titleweight": "bold",
+    "axes.titley": 1.03,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "svg.hashsalt": "simcore",
+}
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+class Picture(Figure):
+    """A figure that shows itself in a notebook without pyplot."""
+
+    def __init__(self) -> None:
+        super().__init__(figsize=(9.6, 3.9), dpi=100)
+        self.agg = FigureCanvasAgg(self)
+
+    def _repr_png_(self) -> bytes:
+        with house_style():
+            self.agg.draw()
+        file = io.BytesIO()
+        Image.fromarray(np.asarray(self.agg.buffer_rgba())).convert("RGB").save(file, "png", compress_level=1)
+        return file.getvalue()
+
+    def __repr__(self) -> str:
+        titles = (" ".join(axes.get_title("left").split()) for axes in self.axes)
+        return f"<Plot: {' / '.join(filter(None, titles))}>"
+
+
+def panes(figure: Figure, *spans: tuple[float, float]) -> list[Axes]:
+    """Axes side by side, each from one share of the width to another. A fixed layout draws fastest."""
+    return [figure.add_axes((left, 0.14, right - left, 0.7)) for left, right in spans]
+
+
+def headline(axes: Axes, finding: str) -> None:
+    """A title that states the finding, wrapped to the room that it has."""
+    width = int(min(axes.get_position().width + 0.06, 1 - axes.get_position().x0) * 104)
+    axes.set_title("\n".join(textwrap.wrap(printable(finding), width, max_lines=2, placeholder=" …")))
+
+
+def short_number(number: float) -> str:
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e4, "k")):
+        if abs(number) >= size:
+            return f"{number / (1e3 if suffix == 'k' else size):,.6g}{suffix}"
+    return f"{number:,.7g}" if abs(number) > 1e-12 else "0"
+
+
+def ticks(axis: Any, unit: str = "{}", most: int = 5, whole: bool = False) -> None:
+    if axis.get_scale() == "log":
+        low, high = axis.get_view_interval()
+        axis.set_major_locator(
+            LogLocator(subs=(1,) if high / low > 3000 else (1, 3) if high / low > 30 else (1, 2, 5))
+        )
+        axis.set_minor_locator(NullLocator())
+    else:
+        axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10], integer=whole))
+    axis.set_major_formatter(
+        FuncFormatter(lambda value, _: "−" * int(value < -1e-12) + unit.format(short_number(abs(value))))
+    )
+
+
+def money_ticks(axis: Any, most: int = 5) -> None:
+    ticks(axis, "${}", most)
+
+
+def label_ends(axes: Axes, ends: Sequence[tuple[float, str, str]]) -> None:
+    """Name each line at its right-hand end, given as (height, name, colour), without overlaps."""
+    to_axes = axes.transData + axes.transAxes.inverted()
+    x, floor = axes.get_xlim()[1], -np.inf
+    axes.get_ylim()
+    for height, name, colour in sorted(ends):
+        floor = max(min(to_axes.transform((x, height))[1], 1.0), floor + 0.07)
+        axes.text(1.01, floor, shortened(name, 22), color=colour, va="center", transform=axes.transAxes)

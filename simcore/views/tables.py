@@ -1,0 +1,70 @@
+"""Each result's figures as tables of text, for the terminal and for panels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from simcore.analysis import words
+from simcore.analysis.words import money, percent
+from simcore.views.text import KIND_NAMES
+
+
+@dataclass(frozen=True)
+class TextTable:
+    header: tuple[str, ...]
+    rows: Sequence[tuple[str, ...]]
+
+
+def split(title: str, usd: Mapping[str, float], names: Mapping[str, str] = KIND_NAMES) -> TextTable:
+    total = sum(usd.values())
+    parts = sorted(((cost, name) for name, cost in usd.items() if cost > 0), reverse=True)
+    return TextTable(
+        (title, "Cost", "Share"), [(names.get(n, n), money(c), percent(c / total)) for c, n in parts]
+    )
+
+
+def _forecast(result: Any, confidence: float = 0.95) -> list[TextTable]:
+    quantiles = zip(("P5", "Median", "P95"), np.percentile(result.cost_usd, [5, 50, 95]), strict=True)
+    rows = [
+        ("Mean", f"{money(result.cost_usd.mean())} ± {money(result.mean_error_usd)}"),
+        *((name, money(usd)) for name, usd in quantiles),
+        (f"Budget that holds at {100 * confidence:g}%", money(result.budget_needed(confidence))),
+        ("Input read from cache", percent(result.hit_rate)),
+    ]
+    title = f"{words.count(result.days, 'day')} from {words.day(result.start)}"
+    by = "By model" if result.variance_from_ranges is None else "By workload"
+    return [
+        TextTable((title, ""), rows),
+        split(by, result.usd_by_workload, {}),
+        split("By kind", result.usd_by_kind),
+    ]
+
+
+def _break_even(result: Any) -> list[TextTable]:
+    means = result.cost_usd.mean(axis=2)
+    shown = np.unique(np.searchsorted(result.values, result.grid[:: max(len(result.grid) // 10, 1)]))
+    rows = [(words.amount(result.values[index]), *map(money, means[:, index])) for index in shown]
+    return [TextTable((result.axis, *result.labels), rows)]
+
+
+def _plans(result: Any) -> list[TextTable]:
+    header = ("Plan", "Fee", "Expected", "P95", "Cheapest in", "Runs out in", "Times")
+    rows = [
+        (
+            option.title,
+            *map(money, (option.fee_usd.mean(), option.cost_usd.mean(), np.percentile(option.cost_usd, 95))),
+            percent(result.chance_cheapest(option)),
+            percent(option.chance_runs_out),
+            f"{option.times_run_out.mean():.1f}",
+        )
+        for option in result.options
+    ]
+    return [TextTable(header, rows), TextTable(("Not offered", "Because"), list(result.not_offered.items()))]
+
+
+def tables_of(result: Any, **details: Any) -> list[TextTable]:
+    # By name, so that printing one kind of result does not import the libraries of all the others.
+    make: Any = {"Forecast": _forecast, "BreakEven": _break_even, "PlanChoice": _plans}[type(result).__name__]
+    return [table for table in make(result, **details) if table.rows]

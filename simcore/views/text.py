@@ -1,0 +1,24 @@
+"""Users' text, made safe to show."""
+
+import re
+
+KIND_NAMES = {
+    "fresh_input": "fresh input",
+    "cache_read": "cache reads",
+    "cache_write": "cache writes",
+    "cache_write_long": "long cache writes",
+    "output": "output",
+    "requests": "request fees",
+    "cache_storage": "cache storage",
+    "stated": "stated by the source",
+}
+
+
+def printable(text: str) -> str:
+    """Control characters could move a terminal's cursor or recolour it."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def shortened(text: str, most: int = 32) -> str:
+    text = printable(str(text))
+    return text if len(text) <= most else f"{text[: most - 1]}…"

@@ -1,0 +1,34 @@
+"""Run every notebook and save it with its outputs: `make notebooks`."""
+
+import sys
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+
+NOTEBOOKS = Path(__file__).parent.parent / "notebooks"
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+def execute(notebook, folder):
+    options = {"timeout": 300, "record_timing": False, "store_widget_state": False}
+    return NotebookClient(notebook, resources={"metadata": {"path": str(folder)}}, **options).execute()
+
+
+def refresh(path):
+    notebook = execute(nbformat.read(path, 4), path.parent)
+    notebook.metadata = {"kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"}}
+    for cell in notebook.cells:
+        for output in cell.get("outputs", ()):
+            # A saved widget is dead, and would hide the picture beside it.
+            output.get("data", {}).pop(WIDGET, None)
+    nbformat.write(notebook, path)
+
+
+if __name__ == "__main__":
+    from simcore.analysis.warm_up import warm_up
+
+    warm_up()
+    for path in map(Path, sys.argv[1:]) if sys.argv[1:] else sorted(NOTEBOOKS.glob("*/*.ipynb")):
+        print(path.name)
+        refresh(path)
