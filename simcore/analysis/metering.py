@@ -8,6 +8,7 @@ import numpy as np
 from simcore.analysis.demand import Demand, Work
 from simcore.engine.compiled import Ints, Records
 from simcore.engine.quota import LET_IN, METER, admit
+from simcore.inputs.catalogue import REQUESTS
 from simcore.inputs.dists import Get
 from simcore.inputs.plans import WINDOWS, Plan, is_match
 from simcore.inputs.ranges import Floats
@@ -78,7 +79,7 @@ def meter(plan: Plan, demand: Demand, get: Get, usage: Floats) -> Metered:
     paid, served = np.flatnonzero(outcomes != LET_IN), np.flatnonzero(outcomes >= LET_IN)
     is_over = outcomes[served] >= 0
     over, firsts = served[is_over], served[1:][is_over[1:] & ~is_over[:-1]]
-    requests = np.maximum(demand.counts[over, -1], 1)
+    requests = np.maximum(demand.counts[over, REQUESTS], 1)
     return Metered(
         by_account(paid, demand.usd[paid]) * factor, by_account(over, requests), by_account(firsts)
     )

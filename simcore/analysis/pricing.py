@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from simcore.engine.price import rate_rows
-from simcore.inputs.catalogue import OUTPUT
+from simcore.inputs.catalogue import BILLED, OUTPUT
 from simcore.inputs.ledger import as_ledger, billed_counts, seconds
 from simcore.inputs.ranges import Floats, Share
 from simcore.inputs.rates import Model, price_list
@@ -40,15 +40,15 @@ class Priced:
 
 def rates_of(ledger: pd.DataFrame, prices: OwnPrices, times: Floats, prompts: Floats) -> Floats:
     """USD per token for each row, at those times and prompt sizes: [row, BILLED]."""
-    rates = np.full((len(ledger), OUTPUT + 2), np.nan)
-    groups = ledger.groupby(["model", "provider", "service_tier"], dropna=False, sort=False).indices
-    for labels, rows in groups.items():
+    rates = np.full((len(ledger), len(BILLED)), np.nan)
+    groups = ledger.groupby(["model", "provider", "service_tier", "is_regional"], dropna=False, sort=False).indices
+    for (*labels, is_regional), rows in groups.items():
         name, provider, tier = (label if isinstance(label, str) else "" for label in labels)
         model = prices.models.get(name) or Model.model_construct()
         first, last, tier = times[rows].min(), times[rows].max(), tier.lower() or "standard"
         # A gateway's name for the provider may be one that the catalogue does not know.
         for seller in dict.fromkeys([model.provider or provider, model.provider]):
-            sold = model.model_copy(update={"provider": seller})
+            sold = model.model_copy(update={"provider": seller, "regional": model.regional or is_regional})
             if listed := price_list(name, sold, first, last, service_tier=tier, discount=prices.discount):
                 rates[rows] = listed.usd_per_token[0][rate_rows(listed, times[rows], prompts[rows])]
                 break

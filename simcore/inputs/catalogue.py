@@ -13,8 +13,8 @@ from simcore.inputs.ranges import Floats
 from simcore.inputs.schema import shipped
 
 # What a request is billed for. A rate is USD per million of each.
-BILLED = ("fresh_input", "cache_read", "cache_write", "cache_write_long", "output", "requests")
-FRESH, READ, WRITE, WRITE_LONG, OUTPUT, REQUESTS = range(len(BILLED))
+BILLED = ("fresh_input", "cache_read", "cache_write", "cache_write_long", "output", "requests", "web_searches")
+FRESH, READ, WRITE, WRITE_LONG, OUTPUT, REQUESTS, SEARCHES = range(len(BILLED))
 
 _CONTEXTS = {
     "batch": {"processing": "batch"},
@@ -134,7 +134,7 @@ def _to_rates(prices: Any, starts: list[int]) -> Floats:
     keys = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok", "output_mtok")
     return np.array(
         [
-            [*(rate(key, above) for key in keys), rate("requests_kcount", above) * 1e3]
+            [*(rate(key, above) for key in keys), *(rate(key, above) * 1e3 for key in ("requests_kcount", "web_searches_kcount"))]
             for above in [-1, *starts]
         ]
     )

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simcore.inputs.catalogue import WRITE, WRITE_LONG
 from simcore.inputs.errors import InputError, suggest
 from simcore.inputs.ranges import Floats
 
@@ -35,6 +36,20 @@ COLUMNS: dict[str, tuple[str, Any]] = {
     "requests": ("Int64", None),
     "is_sum": ("bool", False),
     "after": ("str", None),  # what came before the request: "user", "tool" or "compaction"
+    "is_subagent": ("bool", False),
+    "retries": ("Int64", None),  # failed attempts that were logged just before it
+    "reasoning_tokens": ("Int64", None),  # a part of the output
+    "web_searches": ("Int64", None),
+    "is_regional": ("bool", False),  # billed at the premium for keeping data in one region
+}
+# A plan's own meter, as Codex logs it. These columns are there only if a source has them.
+METER_COLUMNS = {
+    "plan": "str",
+    **{
+        f"{window}_{name}": "float64"
+        for window in ("primary", "secondary")
+        for name in ("used_percent", "window_minutes", "resets_at")
+    },
 }
 
 
@@ -78,10 +93,10 @@ def as_ledger(frame: pd.DataFrame) -> pd.DataFrame:
 
 def billed_counts(ledger: pd.DataFrame) -> Floats:
     """[row, BILLED]. An unknown count is 0."""
-    fresh, read, write, long, output, requests = (
-        ledger[name].to_numpy(float, na_value=0) for name in (*TOKENS, "requests")
-    )
-    return np.array([fresh, read, write - long, long, output, requests]).T
+    names = (*TOKENS, "requests", "web_searches")
+    counts = np.array([ledger[name].to_numpy(float, na_value=0) for name in names])
+    counts[WRITE] -= counts[WRITE_LONG]
+    return counts.T
 
 
 def seconds(ledger: pd.DataFrame) -> Floats:

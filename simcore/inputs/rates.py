@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator, PlainValidator, model_validator
 
 from simcore.inputs import catalogue
-from simcore.inputs.catalogue import BILLED, FRESH, OUTPUT, READ, REQUESTS, WRITE, WRITE_LONG, Listing
+from simcore.inputs.catalogue import BILLED, FRESH, OUTPUT, READ, REQUESTS, SEARCHES, WRITE, WRITE_LONG, Listing
 from simcore.inputs.dists import Get, at_median
 from simcore.inputs.ranges import Amount, Count, Floats, Number, Share, parse_whole
 from simcore.inputs.schema import KeyedError, Table, shipped
@@ -123,6 +123,7 @@ def _own_rates(name: str, model: Model, day: date, starts: list[int], lifetime: 
             WRITE_LONG: writes.get(lifetime, in_order[-1]),
             OUTPUT: rates["output"],
             REQUESTS: np.zeros(1),
+            SEARCHES: np.zeros(1),
         }
         cells.extend(row.values())
     return np.stack(np.broadcast_arrays(*cells), axis=-1).reshape(-1, len(starts) + 1, len(BILLED))

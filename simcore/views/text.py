@@ -9,6 +9,7 @@ KIND_NAMES = {
     "cache_write_long": "long cache writes",
     "output": "output",
     "requests": "request fees",
+    "web_searches": "web searches",
     "cache_storage": "cache storage",
     "stated": "stated by the source",
 }

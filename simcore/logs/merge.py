@@ -1,0 +1,40 @@
+"""Several ledgers as one, with nothing counted twice."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from simcore.inputs.ledger import TOKENS, as_ledger
+
+_GROWING = (*TOKENS, "output_is_final", "reasoning_tokens", "web_searches", "retries", "stated_cost_usd")
+_IDENTITY = ("time", "model", "conversation", "user", "project", "service_tier", *TOKENS, "requests")
+
+
+def _once_by_id(ledger: pd.DataFrame) -> pd.DataFrame:
+    """A response is logged again as it streams, or when a session resumes. The largest counts are final."""
+    ids = ledger["request_id"].factorize()[0]
+    is_repeated = (np.bincount(ids + 1)[ids + 1] > 1) & (ids >= 0)
+    if not is_repeated.any():
+        return ledger
+    copies = ledger[is_repeated].groupby(ids[is_repeated], sort=False)
+    merged = copies.first()
+    merged[list(_GROWING)] = copies[list(_GROWING)].max()
+    return pd.concat([ledger[~is_repeated], merged]).sort_values("time", kind="stable")
+
+
+def merge(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """One ledger in time order.
+
+    Rows without an id are the same if they are alike in every count, name and time. Such rows within one
+    frame are separate requests, so a row counts as often as the frame that has it most.
+    """
+    ledgers = [as_ledger(frame) for frame in frames]
+    ledger = pd.concat(ledgers, ignore_index=True)
+    source = np.repeat(np.arange(len(ledgers)), [len(each) for each in ledgers])
+    lacks_id = (ledger["request_id"].isna() & ledger["time"].notna()).to_numpy()
+    if len(np.unique(source[lacks_id])) > 1:
+        alike = ledger[lacks_id].groupby(list(_IDENTITY), dropna=False, sort=False).ngroup()
+        nth = alike.groupby([alike, source[lacks_id]]).cumcount()
+        ledger = ledger.drop(alike.index[pd.concat([alike, nth], axis=1).duplicated()])
+    return _once_by_id(ledger.sort_values("time", kind="stable")).reset_index(drop=True)

@@ -1,0 +1,1 @@
+"""Readers for logs that are JSON."""
