@@ -23,6 +23,7 @@ dependencies:
   - simpy
   - tqdm>=4.66
   - typer>=0.15
+  - tzlocal>=5
   - pip
   - pip:
       - genai-prices==0.4.2

@@ -33,8 +33,27 @@ Picture = Annotated[Path | None, typer.Option("--plot", metavar="FILE.png", help
 PlanFile = Annotated[Path | None, typer.Option("--plans", help="Your own plans, in place of the vendors'.")]
 
 
-def _load(sources: list[str], settings: list[str] | None = None) -> Any:
-    source = simcore.load_source(*sources)
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="LEDGER=YOURS", help="Name a table's column: output_tokens=Reply."),
+]
+DefaultModel = Annotated[str | None, typer.Option("--model", help="For rows that name no model.")]
+DayFirst = Annotated[
+    bool | None,
+    typer.Option("--day-first/--month-first", help="How a table writes dates such as 01/02/2027.", show_default=False),
+]
+Timezone = Annotated[str | None, typer.Option(help="Of days, and of a table's times that name no zone.")]
+
+
+def _pairs(texts: list[str] | None) -> dict[str, str]:
+    for text in texts or ():
+        if "=" not in text:
+            raise InputError(f"--column: {text!r} names no column. Write output_tokens=NAME, say.")
+    return dict(text.split("=", 1) for text in texts or ())
+
+
+def _load(sources: list[str], settings: list[str] | None = None, timezone: str | None = None) -> Any:
+    source = simcore.load_source(*sources, timezone=timezone or "UTC")
     if not settings:
         return source
     from simcore.analysis.options import parse_settings
@@ -71,12 +90,12 @@ def forecast(
     as_of: Annotated[str | None, typer.Option(metavar="DATE", help="The first day to forecast.")] = None,
     budget: Annotated[str | None, typer.Option(metavar="USD", help="For the days forecast.")] = None,
     confidence: Annotated[float, typer.Option(help="With which the budget needed must hold.")] = 0.95,
-    timezone: Annotated[str | None, typer.Option(help="In which days begin. UTC unless given.")] = None,
+    timezone: Timezone = None,
     picture: Picture = None,
     as_json: AsJson = False,
 ) -> None:
     """What will it cost?"""
-    source = _load(sources, settings)
+    source = _load(sources, settings, timezone)
     result = simcore.forecast(
         source,
         runs=runs,
@@ -94,12 +113,8 @@ def forecast(
 def break_even(
     sources: Sources,
     a: Annotated[list[str], typer.Option("-a", "--a", metavar="OPTION", help="A plan's name, or KEY=VALUE.")],
-    b: Annotated[
-        list[str], typer.Option("-b", "--b", metavar="OPTION", help="The other option. Both may repeat.")
-    ],
-    vary: Annotated[
-        str, typer.Option(metavar="KEY", help="A scenario's key, or usage as a factor.")
-    ] = "usage",
+    b: Annotated[list[str], typer.Option("-b", "--b", metavar="OPTION", help="The other option. Both may repeat.")],
+    vary: Annotated[str, typer.Option(metavar="KEY", help="A scenario's key, or usage as a factor.")] = "usage",
     low: Annotated[str | None, typer.Option("--from", help="A twentieth of its value unless given.")] = None,
     high: Annotated[str | None, typer.Option("--to", help="Twenty times its value unless given.")] = None,
     settings: Settings = None,
@@ -112,9 +127,7 @@ def break_even(
 ) -> None:
     """Where do two options cost the same?"""
     source = _load(sources, settings)
-    result = simcore.break_even(
-        source, a, b, vary, low, high, plans=plans, points=points, runs=runs, seed=seed
-    )
+    result = simcore.break_even(source, a, b, vary, low, high, plans=plans, points=points, runs=runs, seed=seed)
     _show(result, as_json, picture)
 
 
@@ -130,6 +143,48 @@ def plans(
 ) -> None:
     """Which plan should I buy?"""
     _show(simcore.plans(_load(sources, settings), plans, runs=runs, seed=seed), as_json, picture)
+
+
+@app.command()
+def usage(
+    logs: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="Files or folders, or PERSON=PATH. With none, the coding agents' usual places.",
+            show_default=False,
+        ),
+    ] = None,
+    replay: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="Bill it again: cache=1h, model=NAME, batch=true."),
+    ] = None,
+    save: Annotated[Path | None, typer.Option(metavar="FILE.parquet", help="Merge the ledger into this file.")] = None,
+    rates: Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Your own [models] and discount.")] = None,
+    timezone: Timezone = None,
+    columns: Columns = None,
+    model: DefaultModel = None,
+    day_first: DayFirst = None,
+    picture: Picture = None,
+    as_json: AsJson = False,
+) -> None:
+    """Where did my money go?"""
+    from simcore.analysis.options import parse_settings
+    from simcore.analysis.pricing import load_rates
+    from simcore.inputs.dates import local_timezone
+
+    sources = [_pairs([log]) if "=" in log and not Path(log).exists() else log for log in logs or ()]
+    hints = {
+        "columns": _pairs(columns),
+        "model": model,
+        "timezone": timezone or "UTC",
+        "day_first": day_first,
+    }
+    ledger = simcore.read_usage(*sources, **hints)
+    what_if = parse_settings(replay or ())
+    result = simcore.usage(ledger, timezone=timezone or local_timezone(), what_if=what_if, **load_rates(rates))
+    if save:
+        print(f"{save} now holds {len(simcore.save_ledger(ledger, save)):,} rows.", file=sys.stderr)
+    _show(result, as_json, picture)
 
 
 def main() -> None:

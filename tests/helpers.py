@@ -63,9 +63,7 @@ def prompts(frame):
 def assert_mean(samples, expected, errors=4):
     """The mean is within a few standard errors of what is expected."""
     samples = np.asarray(samples, float)
-    assert samples.mean() == pytest.approx(
-        expected, abs=errors * samples.std(ddof=1) / np.sqrt(len(samples)) + 1e-9
-    )
+    assert samples.mean() == pytest.approx(expected, abs=errors * samples.std(ddof=1) / np.sqrt(len(samples)) + 1e-9)
 
 
 def assert_share(hits, trials, chance, errors=4):

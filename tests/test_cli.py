@@ -29,9 +29,7 @@ def test_three_answers_from_a_saved_ledger(cli, tmp_path):
     rows.to_csv(tmp_path / "usage.csv", index=False)
     rows.to_parquet(tmp_path / "usage.parquet")
     for command in (["forecast"], ["plans"], ["break-even", "-a", "api", "-b", "claude-max", "--points", 4]):
-        answers = [
-            cli(*command, tmp_path / name, "--runs", 20, "--json") for name in ("usage.csv", "usage.parquet")
-        ]
+        answers = [cli(*command, tmp_path / name, "--runs", 20, "--json") for name in ("usage.csv", "usage.parquet")]
         assert answers[0] == answers[1]
         cli(*command, tmp_path / "usage.csv", "--runs", 20, "--plot", tmp_path / "plot.png")
         assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
@@ -80,6 +78,5 @@ def test_bad_arguments(cli, words, says):
 def test_help_loads_no_heavy_library():
     script = "import sys, simcore.cli; print({'numpy', 'pandas', 'numba', 'pydantic'} & set(sys.modules))"
     assert (
-        subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-        == "set()\n"
+        subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "set()\n"
     )

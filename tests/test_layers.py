@@ -27,10 +27,7 @@ def test_imports_point_downward():
         for layer, allowed in MAY_IMPORT.items()
         for path in (ROOT / "simcore" / layer).rglob("*.py")
         for name in imports_of(path)
-        if (
-            name[0] == "simcore"
-            and (name[1] not in allowed if name[1:] else layer not in ("views", "analysis"))
-        )
+        if (name[0] == "simcore" and (name[1] not in allowed if name[1:] else layer not in ("views", "analysis")))
         or (name[0] in ("matplotlib", "ipywidgets") and layer != "views")
         or (name[0] == "genai_prices" and path.name != "catalogue.py")
     ]

@@ -55,9 +55,7 @@ def test_4_a_growing_context(tier, warm, cold):
     sizes = prompts(simcore.sample_ledger(alone))
     assert (sum(sizes), sizes[-1]) == (3_459_227, 286_428)
     assert round(bill(alone), 2) == cold
-    assert (
-        round(bill(scenario(TIERS[tier], cache="prefix", conversations=10_000, **keys)) / 10_000, 2) == warm
-    )
+    assert round(bill(scenario(TIERS[tier], cache="prefix", conversations=10_000, **keys)) / 10_000, 2) == warm
 
 
 def test_5_all_but_new_tokens_are_read():
@@ -71,9 +69,7 @@ def test_5_all_but_new_tokens_are_read():
 @pytest.mark.parametrize(("cache", "pays_from", "cost"), [("5m", 2, 1.35), ("1h", 3, 2.2)])
 def test_6_when_a_cache_pays(cache, pays_from, cost):
     def usd(cache, turns):
-        return bill(
-            scenario(cache=cache, turns=turns, prefix_tokens=1_000_000, input_tokens=0, output_tokens=0)
-        )
+        return bill(scenario(cache=cache, turns=turns, prefix_tokens=1_000_000, input_tokens=0, output_tokens=0))
 
     assert usd(cache, pays_from) == pytest.approx(cost)
     assert usd("off", pays_from) == pytest.approx(pays_from)
@@ -84,9 +80,7 @@ def support_bot(cache, batch):
     common = {"model": "small", "conversations": 100_000, "traffic": "even"}
     chat = {"turns": 6, "prefix_tokens": 8000, "input_tokens": 100, "output_tokens": 300, "cache": cache}
     summaries = {"input_tokens": 2500, "output_tokens": 150, "cache": "off", "batch": batch}
-    return simcore.Scenario(
-        models={"small": SMALL}, workloads={"chat": common | chat, "summaries": common | summaries}
-    )
+    return simcore.Scenario(models={"small": SMALL}, workloads={"chat": common | chat, "summaries": common | summaries})
 
 
 @pytest.mark.parametrize("exact", [True, False])
@@ -116,9 +110,7 @@ def launch_conversation_usd(lifetime, write):
     return usd @ (5 / 6) ** (turn - 1) / 1e6
 
 
-@pytest.mark.parametrize(
-    ("cache", "lifetime", "write", "usd"), [("5m", 300, 1.25, 1902.7), ("1h", 3600, 2, 1952.2)]
-)
+@pytest.mark.parametrize(("cache", "lifetime", "write", "usd"), [("5m", 300, 1.25, 1902.7), ("1h", 3600, 2, 1952.2)])
 def test_11_the_launch_at_a_known_volume(cache, lifetime, write, usd):
     assert round(100_000 * launch_conversation_usd(lifetime, write), 1) == usd
     known = launch(conversations=100_000, cache=cache)
@@ -143,8 +135,6 @@ def test_13_a_shared_prefix_is_warm_with_poisson_chance(per_lifetime, exact):
         "output_tokens": 0,
     }
     reads_alone = {"input": 0, "output": 0, "cache_read": 1, "cache_write": 0}
-    result = simcore.forecast(
-        scenario(reads_alone, traffic="poisson", cache="5m", **keys), runs=400, exact=exact
-    )
+    result = simcore.forecast(scenario(reads_alone, traffic="poisson", cache="5m", **keys), runs=400, exact=exact)
     expected = per_lifetime * 8640 * (1 - np.exp(-per_lifetime))
     assert result.cost_usd.mean() == pytest.approx(expected, abs=4 * result.mean_error_usd)

@@ -45,9 +45,7 @@ class BreakEven:
     @property
     def axis(self) -> str:
         """The input's name, less its workload."""
-        return (
-            "usage (× the present)" if self.vary == USAGE else ".".join(self.vary.split(".")[2:]) or self.vary
-        )
+        return "usage (× the present)" if self.vary == USAGE else ".".join(self.vary.split(".")[2:]) or self.vary
 
     @property
     def verdict(self) -> str:
@@ -80,9 +78,7 @@ class BreakEven:
             "a": self.labels[0],
             "b": self.labels[1],
             "crossings": [asdict(crossing) for crossing in self.crossings],
-            "curve": [
-                dict(zip(("value", "a_usd", "b_usd", "chance_a_cheaper"), row, strict=True)) for row in curve
-            ],
+            "curve": [dict(zip(("value", "a_usd", "b_usd", "chance_a_cheaper"), row, strict=True)) for row in curve],
         }
 
     def __repr__(self) -> str:
@@ -102,9 +98,7 @@ def _brackets(gaps: Floats) -> list[tuple[int, int]]:
     for end in (0, -1):
         leads[end] = leads[end] or (np.sign(gaps[end].mean()) if np.mean(gaps[end] != 0) > 0.9 else 0)
     leads *= _leads(gaps).any()
-    return [
-        (low, high) for low, high in pairwise(np.flatnonzero(leads).tolist()) if leads[low] != leads[high]
-    ]
+    return [(low, high) for low, high in pairwise(np.flatnonzero(leads).tolist()) if leads[low] != leads[high]]
 
 
 def _root(values: Floats, curve: Floats, near: int) -> float | None:
@@ -142,9 +136,7 @@ def _trace(at: Callable[[Floats], Floats], values: Floats) -> tuple[Floats, Floa
         steps = [step for step in steps if _is_bent(values, gaps.mean(axis=1), step)]
         if not steps:
             break
-        more = np.concatenate(
-            [np.linspace(values[step], values[step + 1], ZOOM_POINTS + 2)[1:-1] for step in steps]
-        )
+        more = np.concatenate([np.linspace(values[step], values[step + 1], ZOOM_POINTS + 2)[1:-1] for step in steps])
         order = np.argsort(np.r_[values, more])
         values, usd = np.r_[values, more][order], np.concatenate([usd, at(more)], axis=1)[:, order]
     return values, usd
@@ -154,9 +146,7 @@ def _is_bent(values: Floats, curve: Floats, step: int) -> bool:
     """Whether a straight line across the step could misplace the crossing by more than a thousandth."""
     slopes = np.diff(curve) / np.diff(values)
     bend = np.abs(slopes[max(step - 1, 0) : step + 2] / slopes[step] - 1).max()
-    return bool(
-        len(slopes) == 1 or min(bend / 8, 1) * (values[step + 1] - values[step]) > 1e-3 * abs(values[step])
-    )
+    return bool(len(slopes) == 1 or min(bend / 8, 1) * (values[step + 1] - values[step]) > 1e-3 * abs(values[step]))
 
 
 def break_even(
@@ -189,9 +179,7 @@ def break_even(
         streams = replace(Streams.checked(len(values) * base.runs, seed), points=len(values))
         each_run = np.repeat(values, base.runs)
         swept, usage = ({}, each_run) if vary == USAGE else ({vary: Sweep.over(each_run)}, np.ones(1))
-        usd = [
-            costs(source, replace(c, changes={**c.changes, **swept}), known, streams, usage) for c in choices
-        ]
+        usd = [costs(source, replace(c, changes={**c.changes, **swept}), known, streams, usage) for c in choices]
         return np.reshape(usd, (2, len(values), base.runs))
 
     spaced = np.geomspace if low > 0 and high / low >= 10 else np.linspace

@@ -65,9 +65,7 @@ def of_scenario(workloads: list[Prepared], kinds: tuple[Work, ...]) -> Iterator[
 
     def periods() -> Iterator[Period]:
         for run, parts in enumerate(zip(*map(requests_by_run, workloads), strict=True)):
-            times = np.concatenate(
-                [w.start + part[0]["time"] for w, part in zip(workloads, parts, strict=True)]
-            )
+            times = np.concatenate([w.start + part[0]["time"] for w, part in zip(workloads, parts, strict=True)])
             kind = np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
             counts, usd = (np.concatenate([part[column] for part in parts]) for column in (1, 2))
             order = np.argsort(times, kind="stable") if len(parts) > 1 else slice(None)
@@ -85,9 +83,7 @@ def as_logged(history: History) -> Demand:
     used, kind = np.unique(kind, return_inverse=True)
     kinds = tuple(Work(names[code // 2], bool(code % 2)) for code in used)
     order = np.lexsort((times, people))
-    accounts = Accounts(
-        np.searchsorted(people[order], np.arange(people.max() + 2)), times[order], kind[order]
-    )
+    accounts = Accounts(np.searchsorted(people[order], np.arange(people.max() + 2)), times[order], kind[order])
     return Demand(
         accounts,
         kinds,
@@ -108,12 +104,8 @@ def of_history(history: History, logged: Demand, streams: Streams) -> Iterator[D
             first_day, last_day = np.floor((own[[0, -1]] - start) / 86400)
             span = int(last_day - first_day) + 1
             length = min(7, span)  # under a week of history repeats as it is
-            begins = start + 86400 * (
-                last_day + 1 - length * np.arange(1, min(span // length, RECENT_WEEKS) + 1)
-            )
-            places = start + 86400 * (
-                (last_day + 1) % length + length * np.arange(-1, MONTH_DAYS // length + 1)
-            )
+            begins = start + 86400 * (last_day + 1 - length * np.arange(1, min(span // length, RECENT_WEEKS) + 1))
+            places = start + 86400 * ((last_day + 1) % length + length * np.arange(-1, MONTH_DAYS // length + 1))
             draws = streams.generator(f"weeks.{person}").random((streams.runs // streams.points, len(places)))
             for run, picks in enumerate(np.tile(draws * len(begins), (streams.points, 1)).astype(int)):
                 shifts = places - begins[picks]

@@ -28,9 +28,7 @@ CHANCE_RUNS = 100  # that measure the spread that is left without ranges
 
 def spread_of(values: Floats) -> dict[str, float]:
     quantiles = zip(QUANTILES, np.percentile(values, QUANTILES), strict=True)
-    return {"mean": float(values.mean()), "sd": float(values.std())} | {
-        f"p{q}": float(v) for q, v in quantiles
-    }
+    return {"mean": float(values.mean()), "sd": float(values.std())} | {f"p{q}": float(v) for q, v in quantiles}
 
 
 @dataclass(frozen=True)
@@ -146,9 +144,7 @@ def _assumptions(scenario: Scenario) -> list[str]:
     return list(dict.fromkeys(f"{rule.assumed}." for rule in rules if rule.assumed))
 
 
-def _from_scenario(
-    scenario: Scenario, streams: Streams, days: int, exact: bool, threads: int | None
-) -> Forecast:
+def _from_scenario(scenario: Scenario, streams: Streams, days: int, exact: bool, threads: int | None) -> Forecast:
     billed = bills(scenario, streams, days, exact, threads)
     daily = np.sum([bill.daily_usd for bill in billed.values()], axis=0)
     variance, ranges, notes = daily.sum(axis=1).var(), tuple(streams.ranges), _assumptions(scenario)
@@ -184,9 +180,7 @@ def _from_scenario(
         usd_by_kind=dict(zip(KINDS, by_kind.tolist(), strict=True)),
         counts=dict(zip(BILLED, counts.tolist(), strict=True)),
         requests_simulated=sum(bill.requests_simulated for bill in billed.values()),
-        mean_error_usd=float(
-            np.sqrt(variance / streams.runs + sum(b.sampling_variance for b in billed.values()))
-        ),
+        mean_error_usd=float(np.sqrt(variance / streams.runs + sum(b.sampling_variance for b in billed.values()))),
         ranges=ranges,
         variance_from_ranges=float(from_ranges),
         seed=streams.seed,
@@ -234,6 +228,4 @@ def forecast(
         result = from_ledger(source, streams, days or 30, start, timezone or "UTC", prices)
     if budget_usd is None:
         return result
-    return replace(
-        result, budget_usd=streams.get("budget_usd", named("budget_usd", parse_number, budget_usd))
-    )
+    return replace(result, budget_usd=streams.get("budget_usd", named("budget_usd", parse_number, budget_usd)))

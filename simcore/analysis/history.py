@@ -10,7 +10,7 @@ from simcore.analysis.pricing import OwnPrices, Priced, caveats, price_rows, unp
 from simcore.engine.compiled import Ints
 from simcore.inputs.dates import midnights
 from simcore.inputs.errors import InputError
-from simcore.inputs.ledger import as_ledger, seconds
+from simcore.inputs.ledger import as_ledger, local_days, seconds
 from simcore.inputs.ranges import Floats
 
 
@@ -47,18 +47,16 @@ def history_of(ledger: pd.DataFrame, prices: OwnPrices, as_of: date | None, time
         ledger = ledger[ledger["time"].notna()]
     if ledger.empty:
         raise InputError("the ledger has no rows with a time, so it has no history. Add a `time` column.")
-    first, last = (ledger["time"].agg(end).tz_convert(timezone).date() for end in ("min", "max"))
+    dates = local_days(ledger, timezone)
+    first, last = dates.min().date(), dates.max().date()
     start = as_of or last + timedelta(days=1)
     if start <= first:
-        raise InputError(
-            f"as_of: the ledger begins on {first}, so nothing lies before {start}. Use a later date."
-        )
+        raise InputError(f"as_of: the ledger begins on {first}, so nothing lies before {start}. Use a later date.")
     days = (start - first).days
-    edges, times = midnights(first, days, timezone), seconds(ledger)
-    ledger, times = ledger[times < edges[-1]], times[times < edges[-1]]
-    priced = price_rows(ledger, prices, moved_to(times, edges[-1]))
+    day_of = (dates - dates.min()).dt.days.to_numpy()
+    ledger, day_of = ledger[day_of < days], day_of[day_of < days]
+    priced = price_rows(ledger, prices, moved_to(seconds(ledger), midnights(start, 0, timezone)[0]))
     if np.isnan(priced.usd).all():
         names = ", ".join(unpriced_models(ledger, priced.usd))
         raise InputError(f"model: no price is known for {names}. Correct the name, or give your own rates.")
-    day_of = np.searchsorted(edges, times, side="right") - 1
     return History(ledger, start, timezone, days, day_of, priced, (*notes, *caveats(ledger, priced)))

@@ -80,6 +80,4 @@ def meter(plan: Plan, demand: Demand, get: Get, usage: Floats) -> Metered:
     is_over = outcomes[served] >= 0
     over, firsts = served[is_over], served[1:][is_over[1:] & ~is_over[:-1]]
     requests = np.maximum(demand.counts[over, REQUESTS], 1)
-    return Metered(
-        by_account(paid, demand.usd[paid]) * factor, by_account(over, requests), by_account(firsts)
-    )
+    return Metered(by_account(paid, demand.usd[paid]) * factor, by_account(over, requests), by_account(firsts))

@@ -83,9 +83,7 @@ def span_of(source: "Source", choice: Choice, vary: str, low: Any, high: Any) ->
     return low, high
 
 
-def costs(
-    source: "Source", choice: Choice, plans: Mapping[str, Plan], streams: Streams, usage: Floats
-) -> Floats:
+def costs(source: "Source", choice: Choice, plans: Mapping[str, Plan], streams: Streams, usage: Floats) -> Floats:
     """The option's cost in each run. `usage` multiplies the size of every request."""
     if isinstance(source, Scenario):
         source = source.with_changes(choice.changes)
@@ -93,9 +91,7 @@ def costs(
             return total_usd(source, streams) * usage
     elif choice.changes:
         key = next(iter(choice.changes))
-        raise InputError(
-            f"{key}: a ledger has no such key. Compare two plans, or a plan and {PAY_AS_YOU_GO}."
-        )
+        raise InputError(f"{key}: a ledger has no such key. Compare two plans, or a plan and {PAY_AS_YOU_GO}.")
     from simcore.analysis.plans import weigh
 
     result = weigh(source, {name: plans[name] for name in plans if name == choice.plan}, streams, usage)

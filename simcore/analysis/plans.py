@@ -200,12 +200,8 @@ def weigh(
         days, none = source.days, np.zeros(streams.runs)
         options = [Option(PAY_AS_YOU_GO, PAY_AS_YOU_GO, none, total_usd(source, streams) * usage, none, none)]
     if any(option.is_estimate for option in options):
-        notes.append(
-            "Vendors do not publish most quota sizes. They are estimates, drawn from a range in each run."
-        )
-    return PlanChoice(
-        tuple(sorted(options, key=lambda option: option.cost_usd.mean())), refused, days, tuple(notes)
-    )
+        notes.append("Vendors do not publish most quota sizes. They are estimates, drawn from a range in each run.")
+    return PlanChoice(tuple(sorted(options, key=lambda option: option.cost_usd.mean())), refused, days, tuple(notes))
 
 
 def _with_history(option: Option, logged: Demand) -> Option:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,10 @@ import pandas as pd
 
 from simcore.engine.price import rate_rows
 from simcore.inputs.catalogue import BILLED, OUTPUT
-from simcore.inputs.ledger import as_ledger, billed_counts, seconds
+from simcore.inputs.ledger import FREE, as_ledger, billed_counts, seconds
 from simcore.inputs.ranges import Floats, Share
 from simcore.inputs.rates import Model, price_list
-from simcore.inputs.schema import Table
+from simcore.inputs.schema import Table, plain, read_toml
 
 UNNAMED = "(no model)"
 
@@ -26,6 +27,14 @@ class OwnPrices(Table):
 
 
 LIST_PRICES = OwnPrices.model_construct()
+
+
+def load_rates(path: Path | None) -> dict[str, Any]:
+    """The `models` and `discount` of a TOML file, which may be a scenario, as arguments."""
+    given = read_toml(path) if path else {}
+    if "workloads" in given:
+        given = {key: given[key] for key in OwnPrices.model_fields if key in given}
+    return plain(OwnPrices.parse(given, path))
 
 
 @dataclass(frozen=True)
@@ -62,13 +71,12 @@ def price_rows(ledger: pd.DataFrame, prices: OwnPrices = LIST_PRICES, times: Flo
     # A long-context tier depends on one request's size, which a sum does not give.
     prompts = counts[:, :OUTPUT].sum(axis=1) * ~ledger["is_sum"].to_numpy()
     by_kind = counts * rates_of(ledger, prices, times, prompts)
+    by_kind[(ledger["service_tier"] == FREE).to_numpy()] = 0
     usd = by_kind.sum(axis=1)
     return Priced(by_kind, np.where(np.isnan(usd), ledger["stated_cost_usd"].to_numpy(), usd))
 
 
-def price(
-    ledger: pd.DataFrame, models: Mapping[str, Any] | None = None, discount: float = 0.0
-) -> pd.DataFrame:
+def price(ledger: pd.DataFrame, models: Mapping[str, Any] | None = None, discount: float = 0.0) -> pd.DataFrame:
     """The ledger with `cost_usd`, which is NaN where no price is known.
 
     `models` holds your own rates by model name, with the keys of a scenario's `[models]`.
@@ -87,12 +95,14 @@ def caveats(ledger: pd.DataFrame, priced: Priced) -> list[str]:
     notes = []
     if names := unpriced_models(ledger, priced.usd):
         rows = np.isnan(priced.usd).sum()
-        notes.append(
-            f"{rows:,} of {len(ledger):,} rows have no known price and are left out: {', '.join(names)}."
-        )
+        notes.append(f"{rows:,} of {len(ledger):,} rows have no known price and are left out: {', '.join(names)}.")
     if priced.is_stated.any():
         names = sorted(ledger["model"][priced.is_stated].fillna(UNNAMED).unique())
         notes.append(f"The source's own cost is used for models without a known price: {', '.join(names)}.")
     if share := (~ledger["output_is_final"]).mean() if len(ledger) else 0:
         notes.append(f"{share:.1%} of rows have a placeholder for their output, so the true cost is higher.")
-    return notes
+    if skipped := ledger.attrs.get("skipped_lines"):
+        notes.append(
+            f"Lines that could not be read are left out ({skipped:,}). The first is {ledger.attrs['skipped'][0]}."
+        )
+    return [*notes, *ledger.attrs.get("notes", ())]

@@ -26,9 +26,7 @@ def from_ledger(
     # The mix of models and tokens is the recent one.
     weights = 0.5 ** ((history.day_of.max() - history.day_of) / HALF_LIFE_DAYS)
     weights *= totals.mean() / max(weights @ history.usd, 1e-300)
-    by_model = (
-        pd.Series(weights * history.usd).groupby(history.ledger["model"].fillna(UNNAMED).to_numpy()).sum()
-    )
+    by_model = pd.Series(weights * history.usd).groupby(history.ledger["model"].fillna(UNNAMED).to_numpy()).sum()
     by_kind = dict(zip(BILLED, (weights @ np.nan_to_num(history.priced.by_kind)).tolist(), strict=True))
     return Forecast(
         name="Usage",

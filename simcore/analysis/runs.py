@@ -47,9 +47,7 @@ def bills(
 
 
 def total_usd(scenario: Scenario, streams: Streams) -> Floats:
-    return np.sum(
-        [bill.daily_usd.sum(axis=1) for bill in bills(scenario, streams, scenario.days).values()], axis=0
-    )
+    return np.sum([bill.daily_usd.sum(axis=1) for bill in bills(scenario, streams, scenario.days).values()], axis=0)
 
 
 def requests_a_run(workloads: list[Prepared]) -> float:

@@ -11,34 +11,58 @@ from simcore.inputs.ranges import Floats
 
 
 @step
-def _readable(rule: Record, tokens: float) -> float:
+def readable(rule: Record, tokens: float) -> float:
     tokens = np.floor((tokens + 0.5) * (1 / rule.block)) * rule.block
     return tokens if tokens >= rule.minimum else 0.0
 
 
 @step
 def shared_tokens(rule: Record) -> float:
-    return _readable(rule, min(rule.prefix, rule.most, rule.stable))
+    return readable(rule, min(rule.prefix, rule.most, rule.stable))
+
+
+@step
+def split(
+    context: float,
+    unchanged: float,
+    is_missed: float,
+    most: float,
+    minimum: float,
+    stable: float,
+    shared: float,
+) -> tuple[float, float, float]:
+    """A request's `cached`, `read` and `from_prefix`, where its live entry holds `unchanged` tokens."""
+    cached = min(context, most)
+    cached = cached if cached >= minimum else 0.0
+    reach = min(cached, stable) * (1.0 - is_missed)
+    own = min(unchanged, reach)
+    own = own if own >= minimum else 0.0
+    read = max(own, min(shared, reach))
+    return cached, read, read - own
+
+
+@step
+def in_blocks(rule: Record, read: float, from_prefix: float) -> tuple[float, float]:
+    rounded = readable(rule, read)
+    return rounded, rounded - readable(rule, read - from_prefix)
 
 
 @routine
 def serve(rule: Record, block: Record) -> None:
-    """Fill in `cached`, `read` and `from_prefix`."""
     most, minimum, stable, shared = rule.most, rule.minimum, rule.stable, shared_tokens(rule)
     lifetime = rule.lifetime if rule.is_private else -1.0
     for row in range(block.size):
-        cached = min(block.context[row], most)
-        cached = cached if cached >= minimum else 0.0
-        reach = min(cached, stable) * (1.0 - block.is_missed[row])
-        own = min(block.unchanged[row], reach) * (block.idle[row] <= lifetime)
-        own = own if own >= minimum else 0.0
-        read = max(own, min(shared, reach))
-        block.cached[row], block.read[row], block.from_prefix[row] = cached, read, read - own
+        unchanged = block.unchanged[row] * (block.idle[row] <= lifetime)
+        answer = split(block.context[row], unchanged, block.is_missed[row], most, minimum, stable, shared)
+        block.cached[row], block.read[row], block.from_prefix[row] = answer
     if rule.block > 1:
         for row in range(block.size):
-            read = _readable(rule, block.read[row])
-            own = _readable(rule, block.read[row] - block.from_prefix[row])
-            block.read[row], block.from_prefix[row] = read, read - own
+            block.read[row], block.from_prefix[row] = in_blocks(rule, block.read[row], block.from_prefix[row])
+
+
+@step
+def prefix_expiry(rule: Record, time: float, expiry: float, read: float) -> float:
+    return max(expiry, time + rule.refresh) if read else time + rule.lifetime
 
 
 @kernel
@@ -47,8 +71,6 @@ def share_prefix(rule: Record, requests: Records, expiries: Floats) -> None:
     for index in range(len(requests)):
         request = requests[index]
         if request.cached:
-            expiry = expiries[request.tenant]
-            if request.time > expiry:
+            if request.time > expiries[request.tenant]:
                 request.read -= request.from_prefix
-            renewed = max(expiry, request.time + rule.refresh)
-            expiries[request.tenant] = renewed if request.read else request.time + rule.lifetime
+            expiries[request.tenant] = prefix_expiry(rule, request.time, expiries[request.tenant], request.read)

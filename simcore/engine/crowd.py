@@ -48,9 +48,7 @@ def _profile(block: Record, steps: int, lifetime: float, reach: float) -> None:
         block.began[row] = began if row < steps and first else block.time[row]
         if row < steps and first and block.is_billed[row]:  # it adds the end of its own lifetime
             end = (block.time[row] - began + lifetime) / width
-            length = (
-                min(block.idle[row], lifetime) / width if block.unchanged[row] else float(AGES_A_LIFETIME)
-            )
+            length = min(block.idle[row], lifetime) / width if block.unchanged[row] else float(AGES_A_LIFETIME)
             for edge, sign in ((min(end, AGES - 3.0) - length, 1.0), (min(end, AGES - 3.0), -1.0)):
                 age = int(max(edge, 0.0))
                 block.warm_by[age + 1] += sign * (1 - (edge - age))

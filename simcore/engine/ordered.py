@@ -82,9 +82,7 @@ def tally_runs(workload: Prepared, runs: Records, cumulatives: Floats) -> tuple[
     counts = np.zeros((len(runs), workload.days * rate_count, len(BILLED)))
     by_day = np.zeros((len(runs), workload.days), np.int64)
     for number, run in enumerate(runs):
-        for requests in in_time_order(
-            workload, run, cumulatives[min(number, len(cumulatives) - 1)], by_day[number]
-        ):
+        for requests in in_time_order(workload, run, cumulatives[min(number, len(cumulatives) - 1)], by_day[number]):
             cells = requests["day"] * rate_count + priced_rows(workload, requests)
             for kind, column in enumerate(billed_counts(requests).T):
                 counts[number, :, kind] += np.bincount(cells, column, counts.shape[1])

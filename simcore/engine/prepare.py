@@ -85,9 +85,7 @@ def _fill_context(runs: Records, workload: Workload, window: Floats, keep_reason
         runs["shrink_to"] = np.minimum(_whole(get, "to_tokens", policy.to_tokens), runs["shrink_at"])
     if workload.compaction:
         stated = workload.compaction.summary_tokens
-        summary = (
-            runs["shrink_to"] - runs["prefix"] if stated is None else _whole(get, "summary_tokens", stated)
-        )
+        summary = runs["shrink_to"] - runs["prefix"] if stated is None else _whole(get, "summary_tokens", stated)
         runs["summary"] = np.clip(summary, 1, runs["max_output"])
 
 
@@ -108,9 +106,7 @@ def _fill_retries(runs: Records, retries: Retries, get: Get) -> None:
         get = within("outages", get)
         _fill_failures(runs["outage_failures"], outages, redo, get)
         runs["outage_seconds"] = 60 * get("minutes", outages.minutes)
-        runs["outage_share"] = (
-            get("per_month", outages.per_month) * runs["outage_seconds"] / (MONTH_DAYS * 86400)
-        )
+        runs["outage_share"] = get("per_month", outages.per_month) * runs["outage_seconds"] / (MONTH_DAYS * 86400)
 
 
 def fill_cache(cache: Records, rule: CacheRule) -> None:
@@ -118,7 +114,7 @@ def fill_cache(cache: Records, rule: CacheRule) -> None:
     cache["lifetime"] = rule.lifetime_seconds + SLACK_SECONDS
     cache["refresh"] = rule.refresh_seconds and rule.refresh_seconds + SLACK_SECONDS
     cache["minimum"], cache["block"] = rule.minimum_tokens, rule.block_tokens
-    cache["holds_reply"], cache["is_private"], cache["tenants"] = rule.holds_reply, True, 1
+    cache["holds_reply"], cache["is_private"], cache["tenants"] = rule.holds_reply, rule.is_private, 1
     cache["most"], cache["stable"] = NO_LIMIT if rule.lifetime_seconds else 0, NO_LIMIT
 
 
@@ -131,7 +127,7 @@ def _fill_cache(runs: Records, workload: Workload, rule: CacheRule, get: Get) ->
     if rule.is_explicit:  # nobody stores text that changes on every request
         cache["lifetime"] = 60 * get("explicit_cache_minutes", workload.explicit_cache_minutes).clip(min=1)
         cache["most"] = cache["stable"]
-    if rule.is_explicit or workload.prefix_only or workload.cache == "prefix":
+    if workload.prefix_only or not rule.is_private:
         cache["most"], cache["is_private"] = np.minimum(cache["most"], runs["prefix"]), False
     chance = rule.miss_chance if workload.miss_chance is None else workload.miss_chance
     runs["miss_chance"] = get("miss_chance", chance)
@@ -178,17 +174,13 @@ def prepare(scenario: Scenario, name: str, streams: Streams, start: date, days: 
         get=streams.get,
     )
     if prices is None:
-        raise KeyedError(
-            f"{path}.model", f"{workload.model!r} has no price from {start} on. Give your own rates."
-        )
+        raise KeyedError(f"{path}.model", f"{workload.model!r} has no price from {start} on. Give your own rates.")
     usd, storage = prices.usd_per_token, np.zeros(1)
     if rule.is_long:
         usd[..., WRITE] = usd[..., WRITE_LONG]
     if rule.is_explicit:  # creating the entry is a call of its own, and the request then reads it
         usd[..., WRITE] = usd[..., FRESH] + usd[..., READ]
         hourly = streams.get(f"models.{workload.model}.cache_storage", rule.storage_usd_per_mtok_hour)
-        storage = (
-            hourly / 1e6 * runs["cache"]["lifetime"] / 3600 * (1 - streams.get("discount", scenario.discount))
-        )
+        storage = hourly / 1e6 * runs["cache"]["lifetime"] / 3600 * (1 - streams.get("discount", scenario.discount))
         storage = storage * (1 - streams.get(f"models.{workload.model}.discount", model.discount))
     return Prepared(path, runs, tables, calendar, expected_by_day, first, prices, rule, storage)

@@ -32,9 +32,7 @@ def _add_up(block: Record, first: int, end: int, counts: Floats) -> None:
 
 
 @routine
-def tally(
-    block: Record, offset: float, row_at: Ints, tier_starts: Ints, rate_rows: int, counts: Floats
-) -> None:
+def tally(block: Record, offset: float, row_at: Ints, tier_starts: Ints, rate_rows: int, counts: Floats) -> None:
     """Prices are linear within a row of rates, so tokens are added up by day and row, and priced later."""
     size, differences, first = block.size, 0, 0
     if rate_rows > 1:
@@ -72,9 +70,7 @@ def rate_rows(prices: PriceList, times: Floats, prompt_tokens: Floats) -> Ints:
     """Each request's row of `prices.usd_per_token`. Times are seconds since 1970."""
     rows = np.zeros(len(times), np.int64)
     if prices.usd_per_token.shape[1] > 1:
-        _rate_rows(
-            prices.row_at, prices.tier_starts, times - prices.origin, np.array(prompt_tokens, float), rows
-        )
+        _rate_rows(prices.row_at, prices.tier_starts, times - prices.origin, np.array(prompt_tokens, float), rows)
     return rows
 
 

@@ -96,11 +96,7 @@ def admit(accounts: Accounts, units: Floats, applies: NDArray[np.bool_], meters:
     `applies[model, limit]` says which limits count a model, and a last column whether it is served at all.
     """
     times, outcomes = accounts.times, np.empty(len(units), np.int64)
-    months = (
-        np.array([times.min(initial=4e9), times.max(initial=0)])
-        .astype("datetime64[s]")
-        .astype("datetime64[M]")
-    )
+    months = np.array([times.min(initial=4e9), times.max(initial=0)]).astype("datetime64[s]").astype("datetime64[M]")
     month_starts = np.arange(months[0], months[1] + 2).astype("datetime64[s]").astype(float)
     counted = np.empty((meters.shape[1], len(units) + 1))
     _admit(times, units, accounts.models, applies, accounts.bounds, meters, month_starts, counted, outcomes)

@@ -121,9 +121,7 @@ REQUEST = record(
     day=np.int64,
     tenant=np.int32,
     is_person=np.bool_,
-    **dict.fromkeys(
-        ("conversation", "time", "prompt", "cached", "read", "from_prefix", "output"), np.float64
-    ),
+    **dict.fromkeys(("conversation", "time", "prompt", "cached", "read", "from_prefix", "output"), np.float64),
 )
 
 

@@ -58,8 +58,7 @@ def requests_each(workload: Prepared) -> float:
     """Roughly how many requests a conversation makes."""
     run = workload.runs[0]
     turns, calls = (
-        workload.tables[int(run[key]["offset"]) :][:4080].mean() * run[key]["scale"]
-        for key in ("turns", "tool_calls")
+        workload.tables[int(run[key]["offset"]) :][:4080].mean() * run[key]["scale"] for key in ("turns", "tool_calls")
     )
     return float(max(turns, 1) * (1 + calls))
 
@@ -67,13 +66,7 @@ def requests_each(workload: Prepared) -> float:
 def written_as(workload: Prepared) -> int:
     """The kind of token that the vendor reports a write as."""
     usd = workload.prices.usd_per_token
-    return (
-        FRESH
-        if (usd[..., WRITE] == usd[..., FRESH]).all()
-        else WRITE_LONG
-        if workload.rule.is_long
-        else WRITE
-    )
+    return FRESH if (usd[..., WRITE] == usd[..., FRESH]).all() else WRITE_LONG if workload.rule.is_long else WRITE
 
 
 def _bill_chunk(workload: Prepared, runs: Records, chunk: slice) -> Bills:
@@ -128,9 +121,7 @@ def _sampled(workload: Prepared) -> tuple[np.ndarray, int]:
     return (runs["conversations"] > size) & ~is_sparse, size
 
 
-def simulate(
-    workload: Prepared, at_median: Callable[[], Prepared] | None, threads: int | None = None
-) -> Bills:
+def simulate(workload: Prepared, at_median: Callable[[], Prepared] | None, threads: int | None = None) -> Bills:
     """Every request is simulated, unless `at_median` is given to make the same workload without its ranges.
 
     Then a busy run simulates a sample of its conversations twice, on the same draws: with its own values,
@@ -166,9 +157,7 @@ def simulate(
     daily = sample.daily_usd.copy()
     daily[is_sampled] = times * expected + np.sqrt(times) * (observed - expected)
 
-    scale = np.divide(
-        daily.sum(axis=1), own, out=volume / np.maximum(runs["conversations"], 1), where=own > 0
-    )
+    scale = np.divide(daily.sum(axis=1), own, out=volume / np.maximum(runs["conversations"], 1), where=own > 0)
     noise = (times * (observed - expected)).sum(axis=1)
     return Bills(
         daily,

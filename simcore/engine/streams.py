@@ -26,9 +26,7 @@ class Streams:
 
     @classmethod
     def checked(cls, runs: int, seed: int) -> "Streams":
-        return cls(
-            named("runs", parse_whole, runs, least=1, most=MOST_RUNS), named("seed", parse_whole, seed)
-        )
+        return cls(named("runs", parse_whole, runs, least=1, most=MOST_RUNS), named("seed", parse_whole, seed))
 
     def generator(self, name: str) -> np.random.Generator:
         label = int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest())

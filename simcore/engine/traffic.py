@@ -117,9 +117,7 @@ def lay_out(
         bounds = midnights(start, days, timezone)
         slots = [np.arange(bounds[day], bounds[day + 1], _slot_seconds(traffic)) for day in range(days)]
         edges = np.concatenate([*slots, bounds[-1:]])
-        weekday, hour = np.divmod(
-            _local_hours((edges[:-1] + edges[1:]) / 2, traffic.timezone or timezone), 24
-        )
+        weekday, hour = np.divmod(_local_hours((edges[:-1] + edges[1:]) / 2, traffic.timezone or timezone), 24)
         growth = 1 + get("growth_per_month", traffic.growth_per_month)
         return Calendar(
             edges=edges - edges[0],

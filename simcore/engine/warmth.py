@@ -9,9 +9,7 @@ from simcore.engine.compiled import Record, Records, record, routine, step
 from simcore.engine.price import rewrite
 from simcore.inputs.ranges import Floats
 
-BIN = record(
-    first_expiry=np.float64, warm_until=np.float64, from_prefix=np.float64, cell=np.int64
-)  # 0 if empty
+BIN = record(first_expiry=np.float64, warm_until=np.float64, from_prefix=np.float64, cell=np.int64)  # 0 if empty
 
 
 @step

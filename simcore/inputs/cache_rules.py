@@ -23,6 +23,7 @@ class CacheRule:
     miss_chance: Number = 0.0  # inside the lifetime
     is_long: bool = False  # writes are billed at the longer lifetime's rate
     holds_reply: bool = False
+    is_private: bool = True  # a conversation has an entry of its own, and not just the prefix
     is_explicit: bool = False  # the user creates an entry for the prefix, and pays to store it
     storage_usd_per_mtok_hour: Number = 0.0
     assumed: str = ""  # what the vendor does not publish
@@ -43,9 +44,7 @@ def _any_lifetime(name: str, model: Model) -> CacheRule:
     seconds = lifetime_seconds(name)
     same = [key for key in priced if key == "any" or lifetime_seconds(key) == seconds]
     if seconds is None or not same:
-        raise InputError(
-            f"{name!r} has no write price for this model. {suggest(name, cache_names(None, model))}"
-        )
+        raise InputError(f"{name!r} has no write price for this model. {suggest(name, cache_names(None, model))}")
     if not SHORTEST_SECONDS <= seconds <= LONGEST_SECONDS:
         raise InputError(f'{name!r} is out of bounds. Use a lifetime from "1m" to "366d".')
     return CacheRule(name if same[0] == "any" else same[0], seconds, seconds, is_long=same[0] != priced[0])
@@ -72,7 +71,9 @@ def cache_rule(name: str, listing: Listing | None, model: Model) -> CacheRule:
         return OFF
     if model.has_rates and model.cache_read is None:
         raise InputError('the model has no `cache_read` rate. Add one, or set the cache to "off".')
-    if name in ("on", "prefix"):
+    if name == "prefix":
+        return replace(cache_rule("on", listing, model), is_private=False)
+    if name == "on":
         name = cache_names(listing, model)[0]
     if name == "explicit" and not modes:
         modes = {"explicit": {"lifetime_seconds": 3600, "refresh_seconds": 0, "is_explicit": True}}
@@ -90,4 +91,4 @@ def cache_rule(name: str, listing: Listing | None, model: Model) -> CacheRule:
     storage = known.get("storage_usd_per_mtok_hour") if model.cache_storage is None else model.cache_storage
     if storage is None:
         raise InputError("an explicit cache needs a storage price. Add `cache_storage` to the model's table.")
-    return replace(rule, storage_usd_per_mtok_hour=storage)
+    return replace(rule, is_private=False, storage_usd_per_mtok_hour=storage)

@@ -13,7 +13,15 @@ from simcore.inputs.ranges import Floats
 from simcore.inputs.schema import shipped
 
 # What a request is billed for. A rate is USD per million of each.
-BILLED = ("fresh_input", "cache_read", "cache_write", "cache_write_long", "output", "requests", "web_searches")
+BILLED = (
+    "fresh_input",
+    "cache_read",
+    "cache_write",
+    "cache_write_long",
+    "output",
+    "requests",
+    "web_searches",
+)
 FRESH, READ, WRITE, WRITE_LONG, OUTPUT, REQUESTS, SEARCHES = range(len(BILLED))
 
 _CONTEXTS = {
@@ -39,9 +47,7 @@ class Listing:
     def matches(self, entry: dict[str, Any]) -> bool:
         """Whether an entry of the shipped data applies to this model."""
         sold_by = entry.get("providers")
-        is_sold = (
-            sold_by is None or self.seller.id in sold_by or any(part in self.provider for part in sold_by)
-        )
+        is_sold = sold_by is None or self.seller.id in sold_by or any(part in self.provider for part in sold_by)
         name = self.name.lower().replace(".", "-")
         return is_sold and any(fnmatchcase(name, pattern) for pattern in entry.get("models", ["*"]))
 
@@ -134,7 +140,10 @@ def _to_rates(prices: Any, starts: list[int]) -> Floats:
     keys = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok", "output_mtok")
     return np.array(
         [
-            [*(rate(key, above) for key in keys), *(rate(key, above) * 1e3 for key in ("requests_kcount", "web_searches_kcount"))]
+            [
+                *(rate(key, above) for key in keys),
+                *(rate(key, above) * 1e3 for key in ("requests_kcount", "web_searches_kcount")),
+            ]
             for above in [-1, *starts]
         ]
     )
@@ -142,9 +151,7 @@ def _to_rates(prices: Any, starts: list[int]) -> Floats:
 
 def _listed_rates(listing: Listing, when: datetime, context: dict[str, str] | None = None) -> Floats:
     for peak in _corrections(listing, "peak_hours"):
-        if when.date() < peak["since"] or (
-            when.date() >= peak["weekdays_only_since"] and when.weekday() >= 5
-        ):
+        if when.date() < peak["since"] or (when.date() >= peak["weekdays_only_since"] and when.weekday() >= 5):
             when = datetime.combine(when.date(), time(peak["off_peak_utc_hour"]), UTC)
     rates = _to_rates(listing.model.get_prices(when, context), tier_starts(listing))
     fresh, read, write, write_long = (rates[:, kind] for kind in (FRESH, READ, WRITE, WRITE_LONG))
@@ -177,3 +184,13 @@ def rates_at(listing: Listing, when: datetime, service_tier: str = "standard") -
     checked = datetime.combine(first, when.timetz())
     then = _listed_rates(listing, checked)
     return standard * _listed_rates(listing, checked, context) / np.where(then > 0, then, 1)
+
+
+def token_ratio(old: Listing | None, new: Listing | None) -> float | None:
+    """The new model's tokens for each of the old one's, or None where no vendor says."""
+    if old is None or new is None:
+        return None
+    before, after = (next(iter(_corrections(listing, "tokenizers")), None) for listing in (old, new))
+    if before and after and before["family"] == after["family"]:
+        return float(after["tokens"] / before["tokens"])
+    return 1.0 if old.model is new.model else None

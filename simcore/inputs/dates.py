@@ -33,3 +33,12 @@ def midnights(start: date, days: int, timezone: str) -> Floats:
     """The `days` + 1 local midnights from `start` on, in seconds since 1970."""
     first = datetime(start.year, start.month, start.day, tzinfo=ZoneInfo(timezone))
     return np.array([(first + timedelta(days=day)).timestamp() for day in range(days + 1)])
+
+
+def local_timezone() -> str:
+    from tzlocal import get_localzone_name
+
+    try:
+        return (get_localzone_name() or "UTC").replace("Etc/UTC", "UTC")
+    except LookupError:  # TZ holds a rule, and not a name
+        return "UTC"

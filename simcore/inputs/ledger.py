@@ -16,6 +16,7 @@ TOKENS = (
     "cache_write_long_tokens",  # a part of the writes
     "output_tokens",
 )
+FREE = "free"  # the service tier of a row that its source says was not billed
 # Each column's type, and its value where the source has none.
 COLUMNS: dict[str, tuple[str, Any]] = {
     "time": ("datetime64[us, UTC]", None),
@@ -75,9 +76,7 @@ def as_ledger(frame: pd.DataFrame) -> pd.DataFrame:
                 f"the ledger's column {name!r} should be of type {dtype}. `read_usage` converts typed values."
             ) from None
         if name in (*TOKENS, "requests") and (columns[name] < 0).any():
-            raise InputError(
-                f"the ledger's column {name!r} has a negative count. Correct or remove that row."
-            )
+            raise InputError(f"the ledger's column {name!r} has a negative count. Correct or remove that row.")
     if "is_sum" not in frame:
         columns["is_sum"] = (columns["requests"] > 1).fillna(False).astype(bool)
     columns["requests"] = columns["requests"].mask(columns["requests"].isna() & ~columns["is_sum"], 1)
@@ -103,3 +102,11 @@ def seconds(ledger: pd.DataFrame) -> Floats:
     """Each row's time in seconds since 1970, or NaN."""
     micros = ledger["time"].array.view("i8")
     return np.where(ledger["time"].isna(), np.nan, micros / 1e6)
+
+
+def local_days(ledger: pd.DataFrame, timezone: str) -> pd.Series:
+    """Each row's date. A sum over a UTC day belongs to that date in any time zone."""
+    utc, local = (ledger["time"].dt.tz_convert(zone).dt.tz_localize(None) for zone in ("UTC", timezone))
+    is_midnight = utc == utc.dt.normalize()
+    is_daily = ledger["is_sum"] & is_midnight & (is_midnight | ~ledger["is_sum"]).all()
+    return local.dt.normalize().mask(is_daily, utc)

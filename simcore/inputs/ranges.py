@@ -78,9 +78,7 @@ def _ends(value: Any) -> tuple[float, float]:
     typed = _TYPED.fullmatch(value.strip().lower()) if isinstance(value, str) else None
     try:
         first, unit, second, second_unit = typed.groups() if typed else ("",) * 4
-        low, high = (
-            float(re.sub("[,_ ]", "", text)) for text in (first, first if second is None else second)
-        )
+        low, high = (float(re.sub("[,_ ]", "", text)) for text in (first, first if second is None else second))
     except ValueError:
         raise InputError(
             f'{value!r} is not a number. Write one such as 1.5, 8000 or "100k", or a range: "70k to 140k".'
@@ -108,9 +106,7 @@ def parse_number(
     if low > high:
         raise InputError(f'the range "{shown}" is reversed. Write "{Range(high, low)}".')
     if low < least:
-        raise InputError(
-            f"{shown} is {'negative' if low < 0 <= least else 'too low'}. Use {least:g} or more."
-        )
+        raise InputError(f"{shown} is {'negative' if low < 0 <= least else 'too low'}. Use {least:g} or more.")
     if high > most:
         percent = ' For a percentage, write 0.03 or "3%".' if share else ""
         raise InputError(f"{shown} is too high. Use {most:,.0f} or less.{percent}")

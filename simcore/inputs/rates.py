@@ -11,7 +11,17 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator, PlainValidator, model_validator
 
 from simcore.inputs import catalogue
-from simcore.inputs.catalogue import BILLED, FRESH, OUTPUT, READ, REQUESTS, SEARCHES, WRITE, WRITE_LONG, Listing
+from simcore.inputs.catalogue import (
+    BILLED,
+    FRESH,
+    OUTPUT,
+    READ,
+    REQUESTS,
+    SEARCHES,
+    WRITE,
+    WRITE_LONG,
+    Listing,
+)
 from simcore.inputs.dists import Get, at_median
 from simcore.inputs.ranges import Amount, Count, Floats, Number, Share, parse_whole
 from simcore.inputs.schema import KeyedError, Table, shipped

@@ -144,9 +144,7 @@ def _replace(tree: dict[str, Any], path: str, value: Any) -> None:
                 raise InputError(f"{path}: {key} is a list. Give a position from 0 to {len(node) - 1}.")
             key = int(index)
         elif not isinstance(node, dict) or (node.get("dist") == "constant" and rest != "value"):
-            raise InputError(
-                f"{path}: {key} is one value here, so set {path.removesuffix('.' + rest)} itself."
-            )
+            raise InputError(f"{path}: {key} is one value here, so set {path.removesuffix('.' + rest)} itself.")
         else:
             key, rest = _split(node, rest)
     if value is None and isinstance(node, dict):

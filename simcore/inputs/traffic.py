@@ -21,9 +21,7 @@ def check_timezone(name: Any) -> str:
         zones = {zone.lower(): zone for zone in available_timezones()}
         if str(name).lower() in zones:
             return zones[str(name).lower()]
-        raise InputError(
-            f"{name!r} is not a time zone. {suggest(str(name), sorted(zones.values()))}"
-        ) from None
+        raise InputError(f"{name!r} is not a time zone. {suggest(str(name), sorted(zones.values()))}") from None
 
 
 def _weekdays(given: Any) -> Any:
@@ -65,9 +63,7 @@ class Traffic(Table):
     timezone: Timezone | None = None
     daily_shape: tuple[Amount, ...] | None = None
     weekly_shape: tuple[Amount, ...] | None = None
-    office_hours: Annotated[
-        OfficeHours | None, BeforeValidator(lambda on: {} if on is True else on or None)
-    ] = None
+    office_hours: Annotated[OfficeHours | None, BeforeValidator(lambda on: {} if on is True else on or None)] = None
     bursts: Bursts | None = None
     day_swing: Annotated[Number, bounded(most=3)] = 0.0  # standard deviation of a day's log volume
     growth_per_month: Annotated[Number, bounded(least=-0.99, most=10, floor=-1)] = 0.0

@@ -94,9 +94,7 @@ class Workload(Traffic):
     gap_seconds: AnyDist = Constant.model_construct(value=30.0)
     tools: Tools | None = None
     reasoning_tokens: AnyDist = NONE
-    keep_reasoning: Annotated[
-        str, one_of("default", "always", "turn", "never"), _switch("always", "never")
-    ] = "default"
+    keep_reasoning: Annotated[str, one_of("default", "always", "turn", "never"), _switch("always", "never")] = "default"
     retrieved_tokens: AnyDist = NONE
     max_output_tokens: Size | None = None
     context_growth: Annotated[Number, bounded(most=10)] = 0.0

@@ -27,9 +27,7 @@ class Column:
 
     def refuse(self, is_bad: pd.Series, cure: str) -> NoReturn:
         line = is_bad.fillna(False).astype(bool).idxmax()
-        raise InputError(
-            f"{self.source}, row {line}, column {self.name!r}: {str(self.cells[line])[:40]!r} {cure}"
-        )
+        raise InputError(f"{self.source}, row {line}, column {self.name!r}: {str(self.cells[line])[:40]!r} {cure}")
 
     @property
     def is_numeric(self) -> bool:
@@ -42,7 +40,7 @@ def text(column: Column) -> pd.Series:
     codes, values = cells.astype("str").factorize()
     cleaned = values.str.strip()
     if not cleaned.str.isascii().all():
-        cleaned = cleaned.map(lambda value: unicodedata.normalize("NFC", value))
+        cleaned = cleaned.map(lambda value: unicodedata.normalize("NFC", value).replace("\xa0", " "))
     return pd.Series(cleaned.where(cleaned != "").array.take(codes, allow_fill=True), cells.index, "str")
 
 
@@ -76,9 +74,7 @@ def counts(column: Column) -> pd.Series:
         numbers = pd.to_numeric(cells, errors="coerce").astype("float64")
         if (is_bad := numbers.isna() & cells.notna()).any():
             column.refuse(is_bad, "is not a count. Write a whole number, or remove the row.")
-    if (
-        is_bad := (numbers < 0) | (numbers > MOST_TOKENS) | (numbers != numbers.round()) & numbers.notna()
-    ).any():
+    if (is_bad := (numbers < 0) | (numbers > MOST_TOKENS) | (numbers != numbers.round()) & numbers.notna()).any():
         column.refuse(is_bad, "is not a count. Write a whole number of 0 or more.")
     return numbers
 
@@ -151,9 +147,7 @@ def _parse_times(cells: pd.Series, utc: bool) -> pd.Series:
     # Slow, so only for what is left. Without a year, the parser would quietly take this one.
     rest = cells[parsed.isna() & cells.str.contains(r"\d{4}|\d-[A-Za-z]{3}-\d\d")]
     if len(rest):
-        parsed = parsed.fillna(
-            pd.to_datetime(rest, format="mixed", errors="coerce", utc=utc).dt.as_unit("us")
-        )
+        parsed = parsed.fillna(pd.to_datetime(rest, format="mixed", errors="coerce", utc=utc).dt.as_unit("us"))
     return parsed
 
 
@@ -162,9 +156,7 @@ def times(column: Column, timezone: str, day_first: bool | None) -> pd.Series:
 
     def in_utc(parsed: pd.Series) -> pd.Series:
         if parsed.dt.tz is None:
-            parsed = parsed.dt.tz_localize(
-                timezone, ambiguous=np.ones(len(parsed), bool), nonexistent="shift_forward"
-            )
+            parsed = parsed.dt.tz_localize(timezone, ambiguous=np.ones(len(parsed), bool), nonexistent="shift_forward")
         return parsed.dt.tz_convert("UTC").dt.as_unit("us")
 
     if pd.api.types.is_datetime64_any_dtype(column.cells):

@@ -1,16 +1,160 @@
-"""Reading usage from files."""
+"""Reading usage from files, folders, tables and response objects, whatever their format."""
 
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from simcore.logs.sheets import read_sheets
-from simcore.logs.tables import header_score, to_ledger
+from simcore.inputs.errors import InputError, named
+from simcore.inputs.traffic import check_timezone
+from simcore.logs.column_maps import header_score
+from simcore.logs.merge import merge
+from simcore.logs.reading import Reading, UnknownFormatError
+from simcore.logs.records.files import flat_rows, read_records, usual_places
+from simcore.logs.records.objects import read_nested, read_objects
+from simcore.logs.sheets import TABLES, read_sheets, suffix_of
+from simcore.logs.tables import Hints, to_rows
+
+RECORDS = (".json", ".jsonl", ".ndjson")
+MOST_LISTED = 20  # skipped lines that a ledger names
 
 
-def read_usage(*paths: str | Path) -> pd.DataFrame:
-    """The ledger in CSV or Parquet files."""
-    ledgers = [
-        to_ledger(sheet, str(path)) for path in paths for sheet in read_sheets(Path(path), header_score)
-    ]
-    return pd.concat(ledgers, ignore_index=True)
+@dataclass
+class _Found:
+    frames: list[pd.DataFrame] = field(default_factory=list)
+    formats: set[str] = field(default_factory=set)
+    skipped: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    months: set[str] = field(default_factory=set)  # that a monthly export covers
+    gaps: set[str] = field(default_factory=set)
+
+    def add(self, reading: Reading) -> None:
+        self.frames += reading.frames
+        self.formats |= set(reading.formats.values())
+        self.skipped += reading.skipped
+
+    def add_table(self, frame: pd.DataFrame, source: str, hints: Hints) -> None:
+        if nested := read_nested(frame):
+            return self.add(nested)
+        rows, export, notes = to_rows(frame, source, hints)
+        self.add(Reading([rows], {Path(source): export.name}))
+        self.notes += notes
+        self.gaps |= set(frame.attrs.get("uncovered_months", ()))
+        if export.is_monthly and len(rows):
+            self.months |= _months(rows["time"].min(), rows["time"].max())
+
+
+def _months(first: Any, last: Any) -> set[str]:
+    return set(pd.period_range(str(first)[:7], str(last)[:7], freq="M").astype(str))
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.rglob("*")):
+        is_usage = suffix_of(path) in (*RECORDS, *TABLES) and not path.name.startswith((".", "~$"))
+        if is_usage and path.is_file():
+            yield path
+
+
+def _read_file(path: Path, hints: Hints, found: _Found) -> None:
+    """A file that the JSON readers did not recognise."""
+    if suffix_of(path) not in RECORDS:
+        sheets = read_sheets(path, partial(header_score, own=hints.columns))
+    elif (rows := flat_rows(path)) is not None:
+        sheets = [rows.set_axis(range(1, len(rows) + 1))]
+    else:
+        raise UnknownFormatError(f"{path}: this is no known log format. docs/log-formats.md lists those that are.")
+    for sheet in sheets:
+        found.add_table(sheet, f"{path}{sheet.attrs.get('sheet', '')}", hints)
+
+
+def _read_paths(paths: Sequence[Path], hints: Hints, found: _Found) -> None:
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path}: there is no such file or folder. Check the path.")
+    listed = {path: list(_files_in(path)) if path.is_dir() else [path] for path in paths}
+    files = list({file.resolve(): file for group in listed.values() for file in group}.values())
+    reading = read_records([file for file in files if suffix_of(file) not in TABLES])
+    found.add(reading)
+    faults = {}
+    for file in files:
+        try:
+            if file not in reading.formats:
+                _read_file(file, hints, found)
+        except UnknownFormatError as error:
+            if file in listed:
+                raise
+            faults[file] = error
+    for path, group in listed.items():
+        if all(file in faults for file in group):
+            why = (
+                f" {faults[group[0]]}" if group else " Give a folder with .jsonl, .json, .csv, .xlsx or .parquet files."
+            )
+            raise InputError(f"{path}: this folder holds no usage logs.{why}")
+    if faults:
+        names = ", ".join(file.name for file in list(faults)[:3]) + ", …" * (len(faults) > 3)
+        found.notes.append(f"Files in no known format are left out ({len(faults):,}): {names}.")
+
+
+def _is_path(source: Any) -> bool:
+    return isinstance(source, str | Path)
+
+
+def _read(sources: Sequence[Any], hints: Hints, found: _Found) -> None:
+    sources = [item for s in sources for item in (s if isinstance(s, list | tuple | Iterator) else [s])]
+    objects = []
+    for source in sources:
+        if isinstance(source, pd.DataFrame):
+            found.add_table(source.set_axis(range(1, len(source) + 1)), "the DataFrame", hints)
+        elif isinstance(source, Mapping) and all(_is_path(value) for value in source.values()):
+            for person, path in source.items():
+                before = len(found.frames)
+                _read([path], hints, found)
+                found.frames[before:] = [frame.assign(user=str(person)) for frame in found.frames[before:]]
+        elif not _is_path(source):
+            objects.append(source)
+    if paths := [Path(source).expanduser() for source in sources if _is_path(source)]:
+        _read_paths(paths, hints, found)
+    if objects:
+        found.add(read_objects(objects))
+
+
+def read_usage(
+    *sources: Any,
+    columns: Mapping[str, str] | None = None,
+    model: str | None = None,
+    timezone: str = "UTC",
+    day_first: bool | None = None,
+) -> pd.DataFrame:
+    """One ledger from files, folders, DataFrames or SDK responses, with nothing counted twice.
+
+    With no source, it looks where Claude Code, Codex and Gemini CLI keep their logs. A mapping such as
+    `{"ana": "logs/ana"}` names whose each path is. For tables: `columns` maps ledger columns to your own,
+    `timezone` is that of times that name none, and `day_first` settles dates such as 01/02/2027. `model`
+    is for rows that name none. `ledger.attrs` says which formats were found and what was skipped.
+    """
+    if not sources and not (sources := tuple(usual_places())):
+        raise InputError("no Claude Code, Codex or Gemini CLI logs are in their usual places. Give a path.")
+    found = _Found()
+    _read(sources, Hints(columns or {}, named("timezone", check_timezone, timezone), day_first), found)
+    if not any(len(frame) for frame in found.frames):
+        where = ", ".join(str(source) for source in sources if _is_path(source)) or "the source"
+        why = f" The first line skipped is {found.skipped[0]}." if found.skipped else ""
+        raise InputError(f"{where}: no usage is recorded here. Check that it is the right source.{why}")
+    ledger = merge([frame for frame in found.frames if len(frame)])
+    if model:
+        ledger["model"] = ledger["model"].fillna(model)
+    if found.months:
+        found.gaps |= _months(min(found.months), max(found.months)) - found.months
+    if found.gaps:
+        found.gaps -= set(ledger["time"].dt.strftime("%Y-%m"))
+    ledger.attrs = {
+        "formats": sorted(found.formats),
+        "skipped_lines": len(found.skipped),
+        "skipped": found.skipped[:MOST_LISTED],
+        "uncovered_months": sorted(found.gaps),
+        "notes": found.notes,
+    }
+    return ledger

@@ -5,6 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from simcore.inputs.errors import InputError
+
+
+class UnknownFormatError(InputError):
+    """Not a usage log at all. In a folder, such a file is passed over with a note."""
+
 
 @dataclass(frozen=True)
 class Reading:

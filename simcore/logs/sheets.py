@@ -3,24 +3,23 @@
 import csv
 import gzip
 import io
-import re
 import zlib
 from collections.abc import Callable, Sequence
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
+from python_calamine import CalamineError
 
 from simcore.inputs.errors import InputError
+from simcore.logs.reading import UnknownFormatError
 
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLES = (".csv", ".tsv", ".parquet", *WORKBOOKS)
+MOST_BYTES = 2**30  # of one text table, unpacked
 HEAD_LINES = 50  # in which the header must lie
 SEPARATORS = ",;\t|"
 Score = Callable[[Sequence[str]], int]  # how much a row looks like a header
-
-
-def plain_name(name: object) -> str:
-    """ "Input (w/ Cache)" and "inputWCache" are both "input_w_cache"."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", "_", str(name))
-    return re.sub(r"[\W_]+", "_", spaced.lower()).strip("_")
 
 
 def suffix_of(path: Path) -> str:
@@ -30,7 +29,11 @@ def suffix_of(path: Path) -> str:
 def _text_of(path: Path) -> str:
     from charset_normalizer import from_bytes
 
-    raw = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        if sum(map(len, islice(iter(lambda: file.read(2**24), b""), MOST_BYTES // 2**24 + 1))) > MOST_BYTES:
+            raise InputError(f"{path}: a text table may be {MOST_BYTES // 2**20:,} MB. Split it, or use Parquet.")
+        file.seek(0)
+        raw = file.read()
     text = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
     return str(text or "").replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
 
@@ -49,11 +52,9 @@ def _read_csv(path: Path, score: Score) -> pd.DataFrame:
         for number, line in enumerate(head)
         for separator in SEPARATORS
     ]
-    header, separator, number = max(
-        rows, key=lambda row: (score(row[0]), len(row[0]) > 1, -row[2], len(row[0]))
-    )
+    header, separator, number = max(rows, key=lambda row: (score(row[0]), len(row[0]) > 1, -row[2], len(row[0])))
     if not header:
-        raise InputError(f"{path}: the file is empty. Export it again.")
+        raise UnknownFormatError(f"{path}: the file is empty. Export it again.")
     body = "".join(text.split("\n", number + 1)[number + 1 :])
     # A first row of the right width, with one spare cell, makes any longer row an error.
     frame = pd.read_csv(
@@ -68,21 +69,40 @@ def _read_csv(path: Path, score: Score) -> pd.DataFrame:
     ).iloc[1:]
     frame.index += number + 1
     if (spilt := frame.pop(len(header)).str.strip().fillna("") != "").any():
-        raise InputError(
-            f"{path}, row {spilt.idxmax()}: more cells than columns. Quote text that has {separator!r}."
-        )
+        raise InputError(f"{path}, row {spilt.idxmax()}: more cells than columns. Quote text that has {separator!r}.")
     return frame.set_axis(header, axis=1)
+
+
+def _read_workbook(path: Path, score: Score) -> list[pd.DataFrame]:
+    """The sheets with the fullest header. Another is likely a summary, which would count everything twice."""
+    found = []
+    sheets = pd.read_excel(
+        path, None, header=None, dtype=object, engine="calamine", keep_default_na=False, na_values=[""]
+    )
+    for name, cells in sheets.items():
+        head = cells.head(HEAD_LINES).fillna("").astype(str).to_numpy().tolist()
+        if scores := [score(row) for row in head]:
+            number = scores.index(max(scores))
+            body = cells.iloc[number + 1 :].set_axis(head[number], axis=1)
+            frame = _without_blanks(body.set_axis(body.index + 1)).infer_objects()
+            frame.attrs["sheet"] = f", sheet {name!r}"
+            found.append((max(scores), frame))
+    if not found:
+        raise UnknownFormatError(f"{path}: the workbook is empty. Export it again.")
+    return [frame for points, frame in found if points == max(points for points, _ in found)]
 
 
 def read_sheets(path: Path, score: Score) -> list[pd.DataFrame]:
     try:
-        if suffix_of(path) in (".parquet", ".pq"):
+        if suffix_of(path) in WORKBOOKS:
+            return _read_workbook(path, score)
+        if suffix_of(path) == ".parquet":
             frame = pd.read_parquet(path)
             frame = frame.reset_index(drop=frame.index.names == [None])
             return [frame.set_axis(frame.index + 1)]
         return [_without_blanks(_read_csv(path, score))]
     except InputError:
         raise
-    except (OSError, ValueError, EOFError, zlib.error) as error:
+    except (OSError, ValueError, EOFError, zlib.error, csv.Error, CalamineError) as error:
         cause = getattr(error, "strerror", None) or str(error).strip()
         raise InputError(f"{path}: cannot be read as a table ({cause}). Check the file.") from None

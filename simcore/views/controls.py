@@ -18,12 +18,10 @@ def factor(label: str, reach: float = 10) -> widgets.SelectionSlider:
 
 
 def whole(label: str, value: int, low: int, high: int) -> widgets.IntSlider:
-    return widgets.IntSlider(
-        value, min(low, value), max(high, value), continuous_update=False, **_look(label)
-    )
+    return widgets.IntSlider(value, min(low, value), max(high, value), continuous_update=False, **_look(label))
 
 
-def choice(label: str, options: Sequence[Any], index: int = 0) -> widgets.Dropdown:
+def choice(label: str, options: Sequence[Any], index: int | None = 0) -> widgets.Dropdown:
     return widgets.Dropdown(options=options, index=index, **_look(label))
 
 
@@ -31,3 +29,15 @@ def typed(label: str, value: Any = None, hint: str = "") -> widgets.Text:
     """A number or a range, such as "70k to 140k"."""
     text = "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
     return widgets.Text(text, placeholder=hint, continuous_update=False, **_look(label))
+
+
+def suggested(label: str, options: Sequence[str], value: str = "", hint: str = "") -> widgets.Combobox:
+    return widgets.Combobox(value, options=list(options), placeholder=hint, continuous_update=False, **_look(label))
+
+
+def switch(label: str, value: bool = False) -> widgets.Checkbox:
+    return widgets.Checkbox(value, **_look(label))
+
+
+def row(children: Sequence[widgets.Widget]) -> widgets.Box:
+    return widgets.Box(list(children), layout={"flex_flow": "row wrap", "max_width": "960px"})

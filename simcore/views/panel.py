@@ -1,52 +1,71 @@
 """A live panel: a verdict, a picture, and the controls that change them."""
 
-from collections.abc import Callable, Mapping
-from html import escape
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import ipywidgets as widgets
 
 from simcore.inputs.errors import InputError
+from simcore.views import controls
+from simcore.views.markup import as_text, details
+from simcore.views.picker import Loader, Picker
 from simcore.views.plots import plot
 from simcore.views.style import RED, Picture
 
-Controls = Mapping[str, widgets.ValueWidget]
+Controls = dict[str, widgets.ValueWidget]
+Question = tuple[Callable[..., Any], Controls]  # an answer, which takes each control's value by name
 
 
 class Panel:
-    """`answer` takes each control's value by name. A bad value shows a message and keeps the last result."""
+    """`ask` makes the question for a source. A bad value shows a message, and the last good result stays."""
 
-    def __init__(self, answer: Callable[..., Any], controls: Controls) -> None:
-        self.answer, self.controls, self.figure = answer, controls, Picture()
-        self.verdict, self.notes, self.message = widgets.HTML(), widgets.HTML(), widgets.HTML()
+    def __init__(
+        self, ask: Callable[[Any], Question], source: Any, examples: Mapping[str, Loader] | None = None
+    ) -> None:
+        self.ask, self.figure = ask, Picture()
+        self.verdict, self.message, self.details = widgets.HTML(), widgets.HTML(), widgets.HTML()
         self.image = widgets.Image(format="png", layout={"width": "100%", "max_width": "960px"})
-        inputs = widgets.Box(list(controls.values()), layout={"flex_flow": "row wrap", "max_width": "960px"})
-        self.widget = widgets.VBox([self.verdict, self.image, self.message, inputs, self.notes])
-        self._show(self._compute())
-        for control in controls.values():
+        self.inputs = controls.row([])
+        self.picker = Picker(examples, self._on_pick) if examples else None
+        picker = [self.picker.widget] if self.picker else []
+        self.widget = widgets.VBox([self.verdict, self.image, self.message, self.inputs, *picker, self.details])
+        self._load(source)
+
+    def _load(self, source: Any) -> None:
+        answer, inputs = self.ask(source)
+        self._show(answer(**{name: control.value for name, control in inputs.items()}))
+        self.source, self.answer, self.controls = source, answer, inputs
+        self.inputs.children = list(inputs.values())
+        for control in inputs.values():
             control.observe(self._on_change, "value")
 
-    def _compute(self) -> Any:
-        return self.answer(**{name: control.value for name, control in self.controls.items()})
-
     def _show(self, result: Any) -> None:
-        self.result = result
         self.image.value = plot(result, self.figure)._repr_png_()
-        self.verdict.value = (
-            f'<p style="font-size:1.2em;line-height:1.4;max-width:960px">{as_text(result.verdict)}</p>'
-        )
-        self.notes.value = "".join(
-            f'<p style="line-height:1.3;opacity:.75">{as_text(n)}</p>' for n in result.notes
-        )
-        self.message.value = ""
+        self.result = result
+        self.verdict.value = f'<p style="font-size:1.2em;line-height:1.4;max-width:960px">{as_text(result.verdict)}</p>'
+        self.details.value = details(result)
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        self.message.value = '<progress aria-label="Working"></progress>'
+        try:
+            yield
+        except InputError as error:
+            self.message.value = f'<p role="alert" style="color:{RED};line-height:1.4">{as_text(str(error))}</p>'
+        except Exception as error:
+            self.message.value = f'<p role="alert">This is a fault in simcore: {as_text(repr(error))}</p>'
+            raise
+        else:
+            self.message.value = ""
 
     def _on_change(self, _change: Any) -> None:
-        try:
-            self._show(self._compute())
-        except InputError as error:
-            self.message.value = (
-                f'<p role="alert" style="color:{RED};line-height:1.4">{as_text(str(error))}</p>'
-            )
+        with self._working():
+            self._show(self.answer(**{name: control.value for name, control in self.controls.items()}))
+
+    def _on_pick(self, load: Loader) -> None:
+        with self._working():
+            self._load(load())
 
     def _repr_mimebundle_(self, **_options: Any) -> dict[str, Any]:
         """Live where a kernel runs, and a picture with its verdict anywhere else."""
@@ -54,8 +73,3 @@ class Panel:
             "image/png": bytes(self.image.value),
             "text/plain": self.result.verdict,
         }
-
-
-def as_text(text: str) -> str:
-    """Safe in HTML. Jupyter would typeset what lies between two dollar signs, unless each stands alone."""
-    return escape(text).replace("$", "<span>$</span>")

@@ -3,8 +3,9 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import date, timedelta
 from typing import Any
 
 import matplotlib
@@ -15,6 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from PIL import Image
 
+from simcore.analysis import words
 from simcore.views.text import printable, shortened
 
 # Okabe and Ito's palette.
@@ -66,10 +68,11 @@ def panes(figure: Figure, *spans: tuple[float, float]) -> list[Axes]:
     return [figure.add_axes((left, 0.14, right - left, 0.7)) for left, right in spans]
 
 
-def headline(axes: Axes, finding: str) -> None:
+def headline(axes: Axes, finding: str, x: float = 0) -> None:
     """A title that states the finding, wrapped to the room that it has."""
-    width = int(min(axes.get_position().width + 0.06, 1 - axes.get_position().x0) * 104)
-    axes.set_title("\n".join(textwrap.wrap(printable(finding), width, max_lines=2, placeholder=" …")))
+    box = axes.get_position()
+    width = int((min(box.width + 0.06, 1 - box.x0) - x * box.width) * 104)
+    axes.set_title("\n".join(textwrap.wrap(printable(finding), width, max_lines=2, placeholder=" …")), x=x)
 
 
 def short_number(number: float) -> str:
@@ -82,9 +85,7 @@ def short_number(number: float) -> str:
 def ticks(axis: Any, unit: str = "{}", most: int = 5, whole: bool = False) -> None:
     if axis.get_scale() == "log":
         low, high = axis.get_view_interval()
-        axis.set_major_locator(
-            LogLocator(subs=(1,) if high / low > 3000 else (1, 3) if high / low > 30 else (1, 2, 5))
-        )
+        axis.set_major_locator(LogLocator(subs=(1,) if high / low > 3000 else (1, 3) if high / low > 30 else (1, 2, 5)))
         axis.set_minor_locator(NullLocator())
     else:
         axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10], integer=whole))
@@ -105,3 +106,19 @@ def label_ends(axes: Axes, ends: Sequence[tuple[float, str, str]]) -> None:
     for height, name, colour in sorted(ends):
         floor = max(min(to_axes.transform((x, height))[1], 1.0), floor + 0.07)
         axes.text(1.01, floor, shortened(name, 22), color=colour, va="center", transform=axes.transAxes)
+
+
+def day_ticks(axis: Any, first: date) -> None:
+    """For an axis that counts days from `first`."""
+    axis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
+    axis.set_major_formatter(FuncFormatter(lambda days, _: words.day(first + timedelta(days=int(days)))[:-5]))
+
+
+def bars(axes: Axes, usd: Mapping[str, float], colour: str) -> None:
+    """Horizontal bars, each with its name and amount, and no axis."""
+    axes.barh(-np.arange(len(usd)), list(usd.values()), 0.7, color=colour)
+    for place, (name, amount) in enumerate(usd.items()):
+        axes.text(0, -place, f"{shortened(name, 24)} ", ha="right", va="center")
+        axes.text(max(amount, 0), -place, f" {words.money(amount)}", va="center")
+    axes.set(xlim=(0, 1.35 * max(usd.values(), default=0) or 1), ylim=(0.5 - max(len(usd), 4), 0.5))
+    axes.set_axis_off()

@@ -16,13 +16,20 @@ class TextTable:
     header: tuple[str, ...]
     rows: Sequence[tuple[str, ...]]
 
+    @property
+    def sides(self) -> list[str]:
+        """Figures line up on the right."""
+        columns = list(zip(*self.rows, strict=True))[1:]
+        return [
+            "left",
+            *("right" if any(cell[:1] in "$-0123456789" for cell in c) else "left" for c in columns),
+        ]
+
 
 def split(title: str, usd: Mapping[str, float], names: Mapping[str, str] = KIND_NAMES) -> TextTable:
     total = sum(usd.values())
     parts = sorted(((cost, name) for name, cost in usd.items() if cost > 0), reverse=True)
-    return TextTable(
-        (title, "Cost", "Share"), [(names.get(n, n), money(c), percent(c / total)) for c, n in parts]
-    )
+    return TextTable((title, "Cost", "Share"), [(names.get(n, n), money(c), percent(c / total)) for c, n in parts])
 
 
 def _forecast(result: Any, confidence: float = 0.95) -> list[TextTable]:
@@ -64,7 +71,45 @@ def _plans(result: Any) -> list[TextTable]:
     return [TextTable(header, rows), TextTable(("Not offered", "Because"), list(result.not_offered.items()))]
 
 
+def _spending(title: str, table: Any, most: int = 10) -> TextTable:
+    def cell(value: Any, show: Any) -> str:
+        return "" if value is None else show(value)
+
+    records = table.head(most).astype(object).where(table.head(most).notna(), None)
+    rows = [
+        (
+            str(name)[:10] if title.endswith("day") else str(name),
+            cell(row.cost_usd, money) or "unpriced",
+            cell(row.requests, words.amount),
+            cell(row.hit_rate, percent),
+        )
+        for name, row in records.iterrows()
+    ]
+    rows += [(f"{len(table) - most:,} more", money(table["cost_usd"].iloc[most:].sum()), "", "")] * (len(table) > most)
+    return TextTable((title, "Cost", "Requests", "From cache"), rows)
+
+
+def _usage(result: Any) -> list[TextTable]:
+    groups = [("By model", "model"), ("By person", "user"), ("By project", "project")]
+    unusual = [(words.day(day), money(usd), f"{times:.1f}×") for day, (usd, times) in result.unusual_days.iterrows()]
+    return [
+        _spending(f"By {result.timezone} day", result.by["day"].iloc[::-1], 14),
+        *(_spending(title, result.by[key]) for title, key in groups if key == "model" or len(result.by[key]) > 1),
+        split("By kind", result.usd_by_kind),
+        split("Cache misses", result.misses["cost_usd"].to_dict()),
+        _spending("Dearest conversations", result.dearest_conversations.head(5)),
+        TextTable(("Days out of line", "Cost", "Of the median"), unusual),
+    ]
+
+
+_TABLES: dict[str, Any] = {
+    "Forecast": _forecast,
+    "BreakEven": _break_even,
+    "PlanChoice": _plans,
+    "Usage": _usage,
+}
+
+
 def tables_of(result: Any, **details: Any) -> list[TextTable]:
     # By name, so that printing one kind of result does not import the libraries of all the others.
-    make: Any = {"Forecast": _forecast, "BreakEven": _break_even, "PlanChoice": _plans}[type(result).__name__]
-    return [table for table in make(result, **details) if table.rows]
+    return [table for table in _TABLES[type(result).__name__](result, **details) if table.rows]

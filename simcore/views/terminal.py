@@ -20,11 +20,8 @@ def show(result: Any, **details: Any) -> None:
     console.print(Text(printable(result.verdict), style="bold"), soft_wrap=True)
     for table in tables:
         shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-        for heading, column in zip(table.header, zip(*table.rows, strict=True), strict=True):
-            is_text = not shown.columns or not any(cell[:1] in "$-0123456789" for cell in column)
-            shown.add_column(
-                Text(printable(heading)), justify="left" if is_text else "right", overflow="fold"
-            )
+        for heading, side in zip(table.header, table.sides, strict=True):
+            shown.add_column(Text(printable(heading)), justify="left" if side == "left" else "right", overflow="fold")
         for row in table.rows:
             shown.add_row(*(Text(printable(cell)) for cell in row))
         console.print("", shown)

@@ -14,9 +14,7 @@ SHORT, LONG, OFF = (f"workloads.chat.cache={cache}" for cache in ("5m", "1h", "o
 def test_a_crossing_matches_its_closed_form():
     # One turn on a shared prefix: the cache pays once 1.25 (1 - p) + 0.1 p = 1, where p = 1 - exp(-rate T).
     stated = scenario(traffic="poisson", prefix_tokens=8000, input_tokens=0)
-    (crossing,) = break_even(
-        stated, OFF, SHORT, "workloads.chat.conversations", 200, 20_000, runs=400
-    ).crossings
+    (crossing,) = break_even(stated, OFF, SHORT, "workloads.chat.conversations", 200, 20_000, runs=400).crossings
     error = (crossing.high - crossing.low) / 3.29 / np.sqrt(400) * np.sqrt(crossing.at / SAMPLE)
     assert crossing.at == pytest.approx(-8640 * np.log(1 - 0.25 / 1.15), abs=4 * error)
     assert crossing.low < crossing.at < crossing.high
@@ -31,9 +29,7 @@ def test_two_lifetimes_against_the_gap():
 
     def gap_usd(median):
         hits = lognorm(1, scale=median).cdf([300, 3600])
-        return np.diff(
-            12_000 * np.array([1.25, 2]) + history * (0.1 * hits + (1 - hits) * np.array([1.25, 2]))
-        )[0]
+        return np.diff(12_000 * np.array([1.25, 2]) + history * (0.1 * hits + (1 - hits) * np.array([1.25, 2])))[0]
 
     result = break_even(stated, SHORT, LONG, "workloads.chat.gap_seconds.median", 10, 20_000)
     assert [c.at for c in result.crossings] == pytest.approx(
@@ -54,9 +50,7 @@ def test_the_interval_carries_the_ranges():
     assert (result.crossings[0].low, result.crossings[0].high) == pytest.approx((0.5, 2), rel=0.02)
 
 
-@pytest.mark.parametrize(
-    ("b", "says"), [(OFF, "cache = 5m is never dearer"), (SHORT, "cannot be told apart")]
-)
+@pytest.mark.parametrize(("b", "says"), [(OFF, "cache = 5m is never dearer"), (SHORT, "cannot be told apart")])
 def test_no_crossing_is_said_plainly(b, says):
     result = break_even(launch(), SHORT, b, "workloads.chat.output_tokens.mean", points=5, runs=20)
     assert not result.crossings

@@ -47,9 +47,7 @@ def test_it_says_where_the_spread_comes_from():
 
 
 def steady_ledger(days, model="claude-sonnet-5", first="2026-09-01"):
-    return ledger(
-        time=pd.date_range(f"{first} 12:00", periods=days, tz="UTC"), model=model, output_tokens=1_000_000
-    )
+    return ledger(time=pd.date_range(f"{first} 12:00", periods=days, tz="UTC"), model=model, output_tokens=1_000_000)
 
 
 def test_a_ledger_is_forecast_from_the_day_after_it_ends():
@@ -70,6 +68,4 @@ def test_rows_from_as_of_on_are_not_seen():
 def test_a_ledger_without_a_price_is_refused():
     with pytest.raises(InputError, match="no price is known for zebra"):
         forecast(steady_ledger(9, "zebra"))
-    assert (
-        forecast(steady_ledger(9, "zebra"), models={"zebra": {"input": 1, "output": 1}}).cost_usd.mean() > 0
-    )
+    assert forecast(steady_ledger(9, "zebra"), models={"zebra": {"input": 1, "output": 1}}).cost_usd.mean() > 0

@@ -22,9 +22,7 @@ def timed(work):
 
 def by_hand(month, runs, seed):
     rng = np.random.default_rng(seed)
-    usd, requests = np.array([month(rng, n) for n in Streams(runs, seed).get("n", Range(70e3, 140e3))]).sum(
-        axis=0
-    )
+    usd, requests = np.array([month(rng, n) for n in Streams(runs, seed).get("n", Range(70e3, 140e3))]).sum(axis=0)
     return usd, requests
 
 
@@ -44,9 +42,7 @@ def exact_speed():
             "outages": {"per_month": 2, "rejected": 0.8},
         }
     }
-    agent = simcore.load_scenario("coding-agent").with_changes(
-        {f"workloads.agent.{k}": v for k, v in agent.items()}
-    )
+    agent = simcore.load_scenario("coding-agent").with_changes({f"workloads.agent.{k}": v for k, v in agent.items()})
     contenders = {
         "NumPy": lambda seed: by_hand(numpy_month, 20, seed),
         "simcore": lambda seed: by_engine(launch(), 200, seed),
@@ -55,22 +51,16 @@ def exact_speed():
     }
     by_engine(launch(), 2, 0)
     # They take turns, so that a slow spell of the machine falls on all.
-    rounds = [
-        {name: timed(lambda w=work, s=seed: w(s)) for name, work in contenders.items()}
-        for seed in range(ROUNDS)
-    ]
+    rounds = [{name: timed(lambda w=work, s=seed: w(s)) for name, work in contenders.items()} for seed in range(ROUNDS)]
     print("Exact, in millions of requests a second\n")
     print(f"{'':22}{'by CPU':>8}{'×NumPy':>8}{'by clock':>10}{'×NumPy':>8}{'USD a 1k requests':>19}")
     rates = {
-        name: np.median([[r[name][0][1] / s / 1e6 for s in r[name][1:]] for r in rounds], axis=0)
-        for name in contenders
+        name: np.median([[r[name][0][1] / s / 1e6 for s in r[name][1:]] for r in rounds], axis=0) for name in contenders
     }
     for name, (clock, cpu) in rates.items():
         usd, requests = np.sum([r[name][0] for r in rounds], axis=0)
         ratios = rates[name] / rates["NumPy"]
-        print(
-            f"{name:22}{cpu:8.1f}{ratios[1]:8.2f}{clock:10.1f}{ratios[0]:8.2f}{1000 * usd / requests:19.3f}"
-        )
+        print(f"{name:22}{cpu:8.1f}{ratios[1]:8.2f}{clock:10.1f}{ratios[0]:8.2f}{1000 * usd / requests:19.3f}")
 
 
 def default_forecast():
@@ -82,9 +72,7 @@ def default_forecast():
         gaps = ""
         if "k" in volume:
             usd = [simcore.forecast(scenario, exact=exact).cost_usd for exact in (False, True)]
-            sampled, exact = (
-                np.r_[each.mean(), np.percentile(each, [5, 50, 95]), each.std()] for each in usd
-            )
+            sampled, exact = (np.r_[each.mean(), np.percentile(each, [5, 50, 95]), each.std()] for each in usd)
             gaps = "".join(f"{gap:+8.2%}" for gap in sampled / exact - 1)
         print(f"{volume:22}{seconds:8.3f}{gaps}")
 

@@ -56,9 +56,7 @@ class Period:
         entry = bits >> 12 * field & 4095
         if entry >= 4080:
             entry = 4080 + (scramble(bits ^ 11 + field) & 4095)
-        return float(self.workload.tables[int(self.run[name]["offset"]) + entry]) * float(
-            self.run[name]["scale"]
-        )
+        return float(self.workload.tables[int(self.run[name]["offset"]) + entry]) * float(self.run[name]["scale"])
 
     def piece(self, tokens, kind="text"):
         return (((kind, next(self.labels)), int(tokens)),) if tokens else ()
@@ -123,9 +121,7 @@ class Period:
             is_missed = uniform(more) < run["miss_chance"]
             for attempt in range(1, int(run["max_attempts"]) + 1):
                 fate, chances = uniform(bits), self.chances(time)
-                outcome = next(
-                    (kind for kind in ("rejected", "timeout", "redo") if fate < chances[kind]), "fine"
-                )
+                outcome = next((kind for kind in ("rejected", "timeout", "redo") if fate < chances[kind]), "fine")
                 text = min(round(self.draw("output", bits, 1)), int(run["max_output"]) - reasoning)
                 thought, said = self.piece(reasoning, "thought"), self.piece(text)
                 if outcome != "rejected":
@@ -145,9 +141,7 @@ class Period:
         """In time order, with the cache applied."""
         rule = self.run["cache"]
         drawn = [
-            request
-            for who, (key, time) in enumerate(self.starts())
-            for request in self.conversation(who, key, time)
+            request for who, (key, time) in enumerate(self.starts()) for request in self.conversation(who, key, time)
         ]
         drawn.sort(key=lambda request: request.time)
         entries, prefix_expiries = {}, {}
@@ -158,9 +152,7 @@ class Period:
                 entries.pop(request.conversation, None)
                 continue
             held, expiry = entries.get(request.conversation, ((), -math.inf))
-            live = (
-                [common_start(held, request.blocks)] if request.time <= expiry and rule["is_private"] else []
-            )
+            live = [common_start(held, request.blocks)] if request.time <= expiry and rule["is_private"] else []
             prefix_expiry = prefix_expiries.get(request.tenant, -math.inf)
             live += [rule["prefix"]] if request.time <= prefix_expiry else []
             read = min(max(live, default=0), request.cached, rule["stable"])

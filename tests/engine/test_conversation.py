@@ -134,9 +134,7 @@ def test_attempts_are_capped_and_rejections_are_free(kind, billed):
 
 
 def test_timeouts_wait_and_back_off():
-    chat = rows(
-        turns=1, retries={"timeout": 1, "max_attempts": 5, "backoff_seconds": 2, "timeout_seconds": 100}
-    )
+    chat = rows(turns=1, retries={"timeout": 1, "max_attempts": 5, "backoff_seconds": 2, "timeout_seconds": 100})
     assert chat.time.diff().dt.total_seconds().tolist()[1:] == [102, 104, 108, 108]
 
 

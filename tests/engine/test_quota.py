@@ -29,8 +29,7 @@ def brute_force(times, units, limits):
     for time, size in zip(times, units, strict=True):
         starts = [window_start(kind, hours, time, [t for t, _ in let_in]) for kind, hours, _ in limits]
         full = [
-            sum(u for t, u in let_in if t >= start) >= limit[2]
-            for start, limit in zip(starts, limits, strict=True)
+            sum(u for t, u in let_in if t >= start) >= limit[2] for start, limit in zip(starts, limits, strict=True)
         ]
         outcomes.append(full.index(True) if any(full) else LET_IN)
         let_in += [(time, size)] * (not any(full))
@@ -38,9 +37,7 @@ def brute_force(times, units, limits):
 
 
 @given(
-    st.lists(
-        st.tuples(st.sampled_from([0, 1, 1, 2, 5, 24, 300]), st.integers(0, 9)), min_size=1, max_size=60
-    ),
+    st.lists(st.tuples(st.sampled_from([0, 1, 1, 2, 5, 24, 300]), st.integers(0, 9)), min_size=1, max_size=60),
     st.lists(
         st.tuples(st.sampled_from(WINDOWS), st.sampled_from([1, 5, 24]), st.integers(1, 30)),
         min_size=1,

@@ -75,9 +75,7 @@ def test_each_request_matches_the_reference(seed, monkeypatch):
     monkeypatch.setattr(ordered, "BATCH", ordered.ROWS + 1)  # so that requests are carried between batches
     workload = mixed_workload(seed)
     cumulative = workload.calendar.cumulative(slice(0, 1))[0]
-    got = np.concatenate(
-        list(ordered.in_time_order(workload, workload.runs[0], cumulative, np.zeros(4, np.int64)))
-    )
+    got = np.concatenate(list(ordered.in_time_order(workload, workload.runs[0], cumulative, np.zeros(4, np.int64))))
     expected = Period(workload).requests()
     assert (np.diff(got["time"]) >= 0).all()
     assert got["time"] == pytest.approx([request.time for request in expected], abs=1e-4)

@@ -47,18 +47,14 @@ def test_the_work_does_not_grow_with_the_volume():
 @pytest.mark.parametrize("exact", [True, False])
 def test_one_seed_gives_one_result_on_any_number_of_threads(exact):
     stated = launch(conversations="5k to 20k", day_swing=0.2, bursts={"share": 0.2})
-    one, three = (
-        simcore.forecast(stated, runs=120, exact=exact, seed=7, threads=n).daily_usd for n in (1, 3)
-    )
+    one, three = (simcore.forecast(stated, runs=120, exact=exact, seed=7, threads=n).daily_usd for n in (1, 3))
     np.testing.assert_array_equal(one, three)
     assert (simcore.forecast(stated, runs=120, exact=exact, seed=8).daily_usd != one).any()
 
 
 def test_two_options_see_the_same_draws():
     short, long = (simcore.sample_ledger(launch(conversations=300, cache=cache)) for cache in ("5m", "1h"))
-    assert short[["time", "conversation", "output_tokens"]].equals(
-        long[["time", "conversation", "output_tokens"]]
-    )
+    assert short[["time", "conversation", "output_tokens"]].equals(long[["time", "conversation", "output_tokens"]])
     assert short.cache_read_tokens.sum() < long.cache_read_tokens.sum()
 
 

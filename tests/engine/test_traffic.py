@@ -34,9 +34,7 @@ def test_poisson_gaps_are_exponential():
 
 def test_office_hours_follow_the_local_clock_across_a_change_of_daylight_saving():
     top = {"timezone": "America/New_York", "start": "2027-03-01"}
-    local = starts(top=top, conversations=9000, office_hours={"start": 8.5, "end": 17}).dt.tz_convert(
-        top["timezone"]
-    )
+    local = starts(top=top, conversations=9000, office_hours={"start": 8.5, "end": 17}).dt.tz_convert(top["timezone"])
     hours = local.dt.hour + local.dt.minute / 60
     assert set(hours.groupby(local.dt.date).min().round(1)) == {8.5}
     assert hours.max() < 17
@@ -44,25 +42,19 @@ def test_office_hours_follow_the_local_clock_across_a_change_of_daylight_saving(
 
 
 def test_a_night_shift_belongs_to_the_day_it_began():
-    times = starts(
-        conversations=900, timezone="Asia/Kolkata", office_hours={"start": 22, "end": 2, "days": "fri"}
-    )
+    times = starts(conversations=900, timezone="Asia/Kolkata", office_hours={"start": 22, "end": 2, "days": "fri"})
     local = times.dt.tz_convert("Asia/Kolkata")
     assert set(zip(local.dt.day_of_week, local.dt.hour, strict=True)) == {(4, 22), (4, 23), (5, 0), (5, 1)}
 
 
 def test_daily_and_weekly_shapes():
-    times = starts(
-        top={"days": 28}, conversations=9600, daily_shape=[1] * 12 + [3] * 12, weekly_shape=[2] + [1] * 6
-    )
+    times = starts(top={"days": 28}, conversations=9600, daily_shape=[1] * 12 + [3] * 12, weekly_shape=[2] + [1] * 6)
     assert (times.dt.hour >= 12).mean() == pytest.approx(0.75, abs=0.002)
     assert (times.dt.day_of_week == 0).mean() == pytest.approx(0.25, abs=0.002)
 
 
 def test_bursts_gather_a_share_of_each_day():
-    times = starts(
-        conversations=60_000, traffic="poisson", bursts={"share": 0.5, "per_day": 2, "minutes": 10}
-    )
+    times = starts(conversations=60_000, traffic="poisson", bursts={"share": 0.5, "per_day": 2, "minutes": 10})
     per_slot = times.dt.floor("5min").value_counts()
     assert_share(per_slot[per_slot > 50].sum(), len(times), 0.5 + 0.5 * 4 / 288)
 

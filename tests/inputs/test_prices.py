@@ -24,9 +24,7 @@ def random_request(rng, provider, model):
     scale = 10 ** rng.uniform(2, 5.7)
     fresh, read, short, long, output = (rng.random(5) * scale).astype(int).tolist()
     time = datetime(2025, 6, 1, tzinfo=UTC) + timedelta(seconds=int(rng.integers(730 * 86400)))
-    is_peak_trap = provider.id == "deepseek" and (
-        time.weekday() >= 5 or time < datetime(2026, 8, 17, tzinfo=UTC)
-    )
+    is_peak_trap = provider.id == "deepseek" and (time.weekday() >= 5 or time < datetime(2026, 8, 17, tzinfo=UTC))
     if is_peak_trap:
         time = time.replace(hour=12)
     if model.get_prices(time).cache_write_1h_mtok is None:
@@ -41,9 +39,7 @@ def random_request(rng, provider, model):
         output_tokens=output,
     )
     context = {"processing": "batch"} if is_batch else None
-    quote = calc_price(
-        usage, model.id, provider_id=provider.id, genai_request_timestamp=time, price_context=context
-    )
+    quote = calc_price(usage, model.id, provider_id=provider.id, genai_request_timestamp=time, price_context=context)
     return {
         "time": time,
         "model": model.id,
@@ -94,9 +90,7 @@ def test_the_library_traps():
     ) == pytest.approx(0.2)
     assert np.isnan(usd("gpt-6.2-sol", service_tier="flex", **tokens))
     writes = {"provider": "vertex", "cache_write_tokens": MILLION}
-    assert [usd("gemini-4-neon", day, **writes) for day in ("2027-01-11", "2027-01-12")] == pytest.approx(
-        [3, 3.75]
-    )
+    assert [usd("gemini-4-neon", day, **writes) for day in ("2027-01-11", "2027-01-12")] == pytest.approx([3, 3.75])
 
 
 @pytest.mark.parametrize(
@@ -117,9 +111,7 @@ def test_an_unknown_model_is_unpriced_and_never_free(model):
     assert np.isnan(usd(model, output_tokens=5))
 
 
-@pytest.mark.parametrize(
-    "model", ["Claude-Sonnet-5", "anthropic/claude-sonnet-5", "claude-sonnet-5-20260630"]
-)
+@pytest.mark.parametrize("model", ["Claude-Sonnet-5", "anthropic/claude-sonnet-5", "claude-sonnet-5-20260630"])
 def test_names_as_logged(model):
     assert usd(model, output_tokens=MILLION) == pytest.approx(10)
 
@@ -142,9 +134,7 @@ def test_own_tiers_changes_and_discounts():
     }
     each_day = [100 * 2 + 500 * 4 + 600 * output for output in (10, 20)]
     expected = 0.9 * 0.8 * 0.5 * 15 * sum(each_day) / 1e6
-    assert bill(scenario(rates, {"discount": 0.2}, conversations=30, turns=2, batch=True)) == pytest.approx(
-        expected
-    )
+    assert bill(scenario(rates, {"discount": 0.2}, conversations=30, turns=2, batch=True)) == pytest.approx(expected)
 
 
 def test_a_discount_on_a_catalogue_model():

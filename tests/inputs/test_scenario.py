@@ -28,9 +28,7 @@ def test_numbers_as_typed(typed, expected):
     assert parse_number(typed) == expected
 
 
-@pytest.mark.parametrize(
-    "typed", ["", "many", "1,5", "70 to 140k", "0 to 5", "5 to", True, float("nan"), 10**400, [1]]
-)
+@pytest.mark.parametrize("typed", ["", "many", "1,5", "70 to 140k", "0 to 5", "5 to", True, float("nan"), 10**400, [1]])
 def test_unclear_numbers_are_refused(typed):
     with pytest.raises(InputError):
         parse_number(typed)
@@ -39,9 +37,7 @@ def test_unclear_numbers_are_refused(typed):
 @pytest.mark.parametrize("stated", [Range(70, 140), Range(0.2, 0.95, "share"), Range(-0.1, 0.3, floor=-1)])
 def test_a_range_is_a_90_percent_interval(stated):
     values = Streams(2000, 0).get("x", stated)
-    assert [np.mean(values < stated.low), np.mean(values > stated.high)] == pytest.approx(
-        [0.05, 0.05], abs=0.001
-    )
+    assert [np.mean(values < stated.low), np.mean(values > stated.high)] == pytest.approx([0.05, 0.05], abs=0.001)
     assert values.min() > stated.floor
     assert stated.kind == "amount" or values.max() < 1
 
@@ -81,18 +77,14 @@ def test_a_cache_that_the_vendor_lacks_is_refused():
 
 
 def test_a_scenario_in_python():
-    chat = simcore.Workload(
-        model="small", conversations=4000, input_tokens=0, output_tokens=stats.uniform(0, 400)
-    )
+    chat = simcore.Workload(model="small", conversations=4000, input_tokens=0, output_tokens=stats.uniform(0, 400))
     result = simcore.forecast(simcore.Scenario(models={"small": SMALL}, workloads={"chat": chat}), runs=200)
     assert result.cost_usd.mean() == pytest.approx(4000 * 200 * 5 / 1e6, abs=4 * result.mean_error_usd)
 
 
 def test_changes_leave_the_original_and_replace_a_rival_key():
     original = launch()
-    changed = original.with_changes(
-        {"workloads.chat.conversations_per_day": 9, "workloads.chat.gap_seconds.mean": 7}
-    )
+    changed = original.with_changes({"workloads.chat.conversations_per_day": 9, "workloads.chat.gap_seconds.mean": 7})
     assert (changed.workloads["chat"].conversations, changed.workloads["chat"].gap_seconds.median) == (
         None,
         None,
@@ -140,9 +132,7 @@ def test_a_price_range_sets_the_quantiles():
 
 @pytest.mark.parametrize(("name", "usd"), [("naive", 6685), ("cached", 1850)])
 def test_the_shared_scenarios(name, usd):
-    assert bill(simcore.load_scenario(shared(f"scenarios/support-bot-{name}.toml"))) == pytest.approx(
-        usd, abs=0.01
-    )
+    assert bill(simcore.load_scenario(shared(f"scenarios/support-bot-{name}.toml"))) == pytest.approx(usd, abs=0.01)
     assert simcore.load_scenario(shared("scenarios/support-bot-launch.toml")) == simcore.load_scenario(LAUNCH)
 
 
@@ -151,9 +141,7 @@ def test_the_coding_agent_looks_like_the_transcripts_it_follows():
     rows = simcore.sample_ledger(agent)
     by_conversation = rows.groupby("conversation")
     is_long = by_conversation.time.diff().dt.total_seconds().dropna() > 300
-    assert is_long.groupby(rows.after).mean().to_dict() == pytest.approx(
-        {"tool": 0.011, "user": 0.247}, rel=0.1
-    )
+    assert is_long.groupby(rows.after).mean().to_dict() == pytest.approx({"tool": 0.011, "user": 0.247}, rel=0.1)
     assert rows.output_tokens.quantile([0.5, 0.9]).tolist() == pytest.approx([236, 1210], rel=0.05)
     assert by_conversation.size().quantile([0.5, 0.9]).tolist() == pytest.approx([35, 134], rel=0.25)
 

@@ -11,7 +11,7 @@ from simcore.inputs.plans import PAY_AS_YOU_GO
 from simcore.inputs.rates import listing_of
 from simcore.inputs.scenario import Scenario
 from simcore.views import controls
-from simcore.views.panel import Panel
+from simcore.views.panel import Question
 
 RUNS = 400
 
@@ -23,7 +23,7 @@ def _first_workload(scenario: Scenario) -> tuple[str, list[str]]:
     return f'workloads."{name}"', cache_names(listing_of(workload.model, model), model)
 
 
-def forecast_panel(source: Source) -> Panel:
+def forecast_question(source: Source) -> Question:
     is_scenario = isinstance(source, Scenario)
     inputs = {
         "days": controls.whole("Days", source.days if is_scenario else 30, 7, 120),
@@ -41,10 +41,10 @@ def forecast_panel(source: Source) -> Panel:
             changed = scaled(source, volume).with_changes({f"{path}.cache": cache, "budget_usd": None})
         return simcore.forecast(changed, days=days, budget_usd=budget.strip() or None, runs=RUNS)
 
-    return Panel(answer, inputs)
+    return answer, inputs
 
 
-def break_even_panel(source: Source) -> Panel:
+def break_even_question(source: Source) -> Question:
     """Two caches against the gap between turns for a scenario, and two plans against usage for a ledger."""
     if not isinstance(source, Scenario):
         names = [option.name for option in simcore.plans(source, runs=20).options if option.plan]
@@ -54,9 +54,7 @@ def break_even_panel(source: Source) -> Panel:
             "b": controls.choice("Option B", options, min(1, len(names))),
             "reach": controls.whole("Usage up to (× the present)", 10, 2, 50),
         }
-        return Panel(
-            lambda a, b, reach: simcore.break_even(source, a, b, USAGE, 0.05, reach, points=12), inputs
-        )
+        return lambda a, b, reach: simcore.break_even(source, a, b, USAGE, 0.05, reach, points=12), inputs
 
     path, caches = _first_workload(source)
     gap = source.value_of(f"{path}.gap_seconds")
@@ -77,9 +75,9 @@ def break_even_panel(source: Source) -> Panel:
         "against": controls.choice("Against", list(axes)),
         "factor": controls.factor("Conversations", 100),
     }
-    return Panel(answer, inputs)
+    return answer, inputs
 
 
-def plans_panel(source: Source) -> Panel:
+def plans_question(source: Source) -> Question:
     inputs = {"usage": controls.factor("Usage")}
-    return Panel(lambda usage: simcore.plans(source, usage=usage, runs=200), inputs)
+    return lambda usage: simcore.plans(source, usage=usage, runs=200), inputs

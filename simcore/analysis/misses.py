@@ -1,0 +1,54 @@
+"""What cache misses cost, by cause."""
+
+import numpy as np
+import pandas as pd
+
+from simcore.analysis import lineage
+from simcore.analysis.pricing import OwnPrices, rates_of
+from simcore.inputs.catalogue import OUTPUT, READ
+from simcore.inputs.ledger import billed_counts, seconds
+
+CAUSES = ("caching off", "cold start", "compaction", "model switch", "expiry", "changed prefix")
+COMPACTED = 0.7  # a history that shrinks below this share of itself was compacted, and not just edited
+
+
+def is_explainable(ledger: pd.DataFrame) -> np.ndarray:
+    return lineage.is_single(ledger) & (ledger["conversation"].notna() & ledger["cache_read_tokens"].notna()).to_numpy()
+
+
+def misses(ledger: pd.DataFrame, prices: OwnPrices) -> pd.DataFrame:
+    """For each cause: the requests, the tokens missed, and what they cost above the price of reading them.
+
+    A request misses what its conversation had already sent, or all of a first or compacted prompt. New text
+    is no miss. Each request has one cause: the first of CAUSES that applies.
+    """
+    ledger = ledger[is_explainable(ledger)].sort_values("time", kind="stable")
+    counts, times = billed_counts(ledger), seconds(ledger)
+    line, (rules, rule_of) = lineage.lineage_of(ledger, counts), lineage.rules_used(ledger, counts, prices)
+    lifetime, block = (
+        np.array([getattr(rule, key) for rule in rules])[rule_of] for key in ("lifetime_seconds", "block_tokens")
+    )
+    last, models = lineage.previous(line.conversation), lineage.codes(ledger, "model")
+    is_compacted = line.is_cut & ((line.before < 0) | (line.context < COMPACTED * line.context[line.before]))
+    tests = [
+        lifetime == 0,
+        last < 0,
+        is_compacted,
+        models != models[last],
+        times - times[line.before] > lifetime[line.before],
+    ]
+    cause = np.select(tests, range(len(tests)), len(tests))
+    sent = np.where(last < 0, line.context * (lifetime > 0), np.minimum(line.context[last], line.context))
+    missed = sent - counts[:, READ]
+    missed = np.where(missed >= block, missed, 0)  # less is the vendor's rounding
+
+    prompt = counts[:, :OUTPUT].sum(axis=1)
+    rates = np.nan_to_num(rates_of(ledger, prices, times, prompt))
+    above_read = (counts[:, :OUTPUT] * (rates[:, :OUTPUT] - rates[:, [READ]])).sum(axis=1)
+    usd = above_read * missed / np.maximum(prompt - counts[:, READ], 1)
+    columns = {"requests": missed > 0, "tokens": missed, "cost_usd": usd}
+    table = pd.DataFrame(
+        {name: np.bincount(cause, values, len(CAUSES)) for name, values in columns.items()},
+        pd.Index(CAUSES, name="cause"),
+    )
+    return table.astype({"requests": int, "tokens": int}).sort_values("cost_usd", ascending=False, kind="stable")

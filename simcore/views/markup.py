@@ -1,0 +1,32 @@
+"""A result's tables and notes as HTML, in which users' text stays text."""
+
+from html import escape
+from typing import Any
+
+from simcore.views.tables import TextTable, tables_of
+from simcore.views.text import printable
+
+
+def as_text(text: str) -> str:
+    """Jupyter would typeset what lies between two dollar signs, unless each stands alone."""
+    return escape(printable(text)).replace("$", "<span>$</span>")
+
+
+def html_table(table: TextTable) -> str:
+    def row(cells: tuple[str, ...], tag: str) -> str:
+        styles = (f"text-align:{side};padding:1px 14px 1px 0" for side in table.sides)
+        return "".join(
+            f'<{tag} style="{style}">{as_text(cell)}</{tag}>' for cell, style in zip(cells, styles, strict=True)
+        )
+
+    rows = "".join(f"<tr>{row(cells, 'td')}</tr>" for cells in table.rows)
+    return f'<table style="line-height:1.4"><tr>{row(table.header, "th")}</tr>{rows}</table>'
+
+
+def details(result: Any) -> str:
+    notes = "".join(f'<p style="line-height:1.3;opacity:.75">{as_text(note)}</p>' for note in result.notes)
+    tables = "".join(map(html_table, tables_of(result)))
+    return (
+        f'<div style="max-width:960px">{notes}<details><summary>Figures</summary>'
+        f'<div style="display:flex;flex-wrap:wrap;gap:12px 32px;align-items:start">{tables}</div></details></div>'
+    )

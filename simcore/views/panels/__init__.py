@@ -1,0 +1,27 @@
+"""A panel for each question."""
+
+from functools import partial
+from typing import Any
+
+from simcore.analysis.examples import example_usage
+from simcore.views.panel import Panel
+from simcore.views.panels import answers, logs
+from simcore.views.picker import Loader
+
+USAGE: dict[str, Loader] = {"A simulated developer": example_usage, "A simulated team": partial(example_usage, 5)}
+
+
+def forecast_panel(source: Any) -> Panel:
+    return Panel(answers.forecast_question, source)
+
+
+def break_even_panel(source: Any) -> Panel:
+    return Panel(answers.break_even_question, source)
+
+
+def plans_panel(source: Any) -> Panel:
+    return Panel(answers.plans_question, source)
+
+
+def usage_panel(ledger: Any = None) -> Panel:
+    return Panel(logs.usage_question, example_usage(5) if ledger is None else ledger, USAGE)

@@ -1,0 +1,34 @@
+"""Questions about a ledger."""
+
+from typing import Any
+
+import pandas as pd
+
+import simcore
+from simcore.inputs import catalogue
+from simcore.inputs.scenario import Scenario
+from simcore.views import controls
+from simcore.views.panel import Question
+
+AS_IT_WAS = "as it was"
+
+
+def as_usage(source: Any) -> pd.DataFrame:
+    return simcore.sample_ledger(source) if isinstance(source, Scenario) else source
+
+
+def usage_question(source: Any) -> Question:
+    ledger = as_usage(source)
+
+    def answer(by: str, timezone: str, cache: str, model: str, batch: bool) -> Any:
+        what_if = {"cache": cache != AS_IT_WAS and cache, "model": model.strip(), "batch": batch}
+        changes = {key: value for key, value in what_if.items() if value}
+        return simcore.usage(ledger, timezone=timezone, what_if=changes, split=by)
+
+    return answer, {
+        "by": controls.choice("Split the days by", [("model", "model"), ("person", "user"), ("project", "project")]),
+        "timezone": controls.typed("Time zone", "UTC", "Europe/Paris"),
+        "cache": controls.choice("What if the cache were", [AS_IT_WAS, "5m", "1h", "30m", "12h", "prefix", "off"]),
+        "model": controls.suggested("What if the model were", catalogue.model_names(), hint=AS_IT_WAS),
+        "batch": controls.switch("What if it were batched"),
+    }

@@ -1,0 +1,72 @@
+"""The plot of a forecast."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from simcore.analysis import words
+from simcore.analysis.forecast import Forecast
+from simcore.analysis.words import money, percent
+from simcore.views.style import (
+    BLUE,
+    INK,
+    RED,
+    headline,
+    label_ends,
+    money_ticks,
+    panes,
+    ticks,
+)
+
+
+def _histogram(axes: Axes, result: Forecast, budget: float | None) -> None:
+    low, p5, middle, p95, high = np.percentile(result.cost_usd, [0.2, 5, 50, 95, 99])
+    margin = max(high - low, high / 100, 1e-9) / 20
+    counts, edges = np.histogram(result.cost_usd, 36, (max(low - margin, 0), high + margin))
+    axes.stairs(counts, edges, fill=True, color=BLUE, alpha=0.75)
+    top = counts.max()
+    if budget is not None and edges[0] < budget < edges[-1]:
+        first = np.searchsorted(edges, budget) - 1
+        axes.stairs(counts[first:], np.r_[budget, edges[first + 1 :]], fill=True, color=RED)
+        axes.vlines(budget, 0, top, RED)
+        is_left = budget < (edges[0] + 2 * edges[-1]) / 3
+        axes.text(budget, top, " budget ", color=RED, va="top", ha="left" if is_left else "right")
+    axes.plot([p5, middle, p95], [1.1 * top] * 3, color=INK, marker="|")
+    axes.text(middle, 1.14 * top, "median", ha="center", color=INK)
+    axes.set(
+        yticks=[],
+        ylim=(0, 1.25 * top),
+        xlim=edges[[0, -1]],
+        xlabel=f"Cost of {words.count(result.days, 'day')}",
+    )
+    axes.spines["left"].set_visible(False)
+    money_ticks(axes.xaxis, 4)
+    same = money(p5) == money(p95)
+    headline(axes, f"The bill is {money(middle)}" if same else f"Nine in ten bills are {money(p5)} to {money(p95)}")
+
+
+def draw(result: Forecast, figure: Figure) -> None:
+    spread, path = panes(figure, (0.03, 0.43), (0.53, 0.91))
+    budget = None if result.budget_usd is None else float(np.median(result.budget_usd))
+    _histogram(spread, result, budget)
+    days = np.arange(result.days + 1)
+    p5, p25, p50, p75, p95 = np.pad(result.path(5, 25, 50, 75, 95), ((0, 0), (1, 0)))
+    for low, high in ((p5, p95), (p25, p75)):
+        path.fill_between(days, low, high, color=BLUE, alpha=0.18, linewidth=0)
+    path.plot(days, p50, color=BLUE)
+    ends = [(p50[-1], "median", BLUE)]
+    if p95[-1] > 1.1 * p50[-1]:
+        ends += [(p5[-1], "P5", BLUE), (p95[-1], "P95", BLUE)]
+    top = p95[-1]
+    if budget is not None and budget < 3 * top:
+        path.plot([0, result.days], [budget] * 2, color=RED)
+        top = max(top, budget)
+        path.text(0, budget, " budget", color=RED, va="bottom")
+    path.set(xlim=(0, result.days), ylim=(0, 1.08 * top or 1), xlabel=f"Days from {words.day(result.start)}")
+    money_ticks(path.yaxis, 4)
+    ticks(path.xaxis, most=4, whole=True)
+    label_ends(path, ends)
+    if result.chance_over_budget is None:
+        headline(path, f"A budget of {money(result.budget_needed())} holds 95% of the time")
+    else:
+        headline(path, f"The budget is passed in {percent(result.chance_over_budget)} of runs")

@@ -1,0 +1,56 @@
+"""The plot of past usage."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from simcore.analysis import words
+from simcore.analysis.usage import Usage
+from simcore.analysis.words import money, percent
+from simcore.views.style import BLUE, COLOURS, GREY, ORANGE, bars, day_ticks, headline, money_ticks, panes
+from simcore.views.text import KIND_NAMES, shortened
+
+MOST_LAYERS = 4
+
+
+def _days(axes: Axes, result: Usage) -> None:
+    daily = result.daily_split
+    if daily.empty:
+        axes.set_axis_off()
+        headline(axes, "These rows have no times or no prices")
+        return
+    daily = daily.reindex(pd.date_range(daily.index[0], daily.index[-1]), fill_value=0)
+    layers = [(str(name), daily[name]) for name in daily.sum().nlargest(MOST_LAYERS).index]
+    if len(daily.columns) > MOST_LAYERS:
+        layers.append(("others", daily.sum(axis=1) - sum(usd for _, usd in layers)))
+    edges, floor, top = np.arange(len(daily) + 1) - 0.5, np.zeros(len(daily)), daily.sum(axis=1).max()
+    for number, ((name, usd), colour) in enumerate(zip(layers, [*COLOURS[:MOST_LAYERS], GREY], strict=False)):
+        axes.stairs(floor + usd, edges, baseline=floor, fill=True, color=colour)
+        floor = floor + usd.to_numpy()
+        place = (0.02 + 0.5 * (number % 2), 0.95 - 0.07 * (number // 2))
+        axes.text(*place, shortened(name, 24), color=colour, transform=axes.transAxes, fontsize=9)
+    unusual = result.unusual_days["cost_usd"]
+    axes.plot(daily.index.get_indexer(unusual.index), unusual + 0.04 * top, "v", color=GREY)
+    axes.set(xlim=edges[[0, -1]], ylim=(0, 1.35 * top or 1))
+    money_ticks(axes.yaxis, 4)
+    day_ticks(axes.xaxis, daily.index[0].date())
+    headline(axes, f"The dearest day was {words.day(daily.sum(axis=1).idxmax())}, at {money(top)}")
+
+
+def draw(result: Usage, figure: Figure) -> None:
+    (days,) = panes(figure, (0.07, 0.52))
+    _days(days, result)
+    kinds, causes = (figure.add_axes((0.71, bottom, 0.27, 0.31)) for bottom in (0.53, 0.05))
+    by_kind = pd.Series(result.usd_by_kind).rename(KIND_NAMES).nlargest(5)
+    by_cause, total = result.misses["cost_usd"].nlargest(5), result.totals["cost_usd"]
+    if total:
+        bars(kinds, by_kind[by_kind > 0].to_dict(), BLUE)
+        headline(kinds, f"{percent(by_kind.iloc[0] / total)} went on {by_kind.index[0]}", -0.55)
+    else:
+        kinds.set_axis_off()
+    if by_cause.sum() > 0:
+        bars(causes, by_cause[by_cause > 0].to_dict(), ORANGE)
+        headline(causes, f"Cache misses cost {money(result.misses['cost_usd'].sum())}", -0.55)
+    else:
+        causes.set_axis_off()
