@@ -22,6 +22,10 @@ _HOMES = {
     "forecast": "analysis.forecast",
     "break_even": "analysis.break_even",
     "plans": "analysis.plans",
+    "backtest": "analysis.backtest",
+    "fit": "analysis.fit",
+    "against_actual": "analysis.against_actual",
+    "save_scenario": "inputs.scenario_file",
     "plot": "views.plots",
 }
 __all__ = list(_HOMES)

@@ -42,6 +42,8 @@ DayFirst = Annotated[
     bool | None,
     typer.Option("--day-first/--month-first", help="How a table writes dates such as 01/02/2027.", show_default=False),
 ]
+Rates = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Your own [models] and discount.")]
+Logs = Annotated[list[str], typer.Argument(help="Files or folders.", show_default=False)]
 Timezone = Annotated[str | None, typer.Option(help="Of days, and of a table's times that name no zone.")]
 
 
@@ -50,6 +52,14 @@ def _pairs(texts: list[str] | None) -> dict[str, str]:
         if "=" not in text:
             raise InputError(f"--column: {text!r} names no column. Write output_tokens=NAME, say.")
     return dict(text.split("=", 1) for text in texts or ())
+
+
+def _rates(path: Path | None) -> dict[str, Any]:
+    if path is None:
+        return {}
+    from simcore.analysis.pricing import load_rates
+
+    return load_rates(path)
 
 
 def _load(sources: list[str], settings: list[str] | None = None, timezone: str | None = None) -> Any:
@@ -66,11 +76,15 @@ def _load(sources: list[str], settings: list[str] | None = None, timezone: str |
         raise InputError(f"{sources[0]} with --set: {error}") from None
 
 
-def _show(result: Any, as_json: bool, picture: Path | None = None, **details: Any) -> None:
+def _save_plot(result: Any, picture: Path | None) -> None:
     if picture:
         from simcore.views.plots import save_plot
 
         save_plot(result, picture)
+
+
+def _show(result: Any, as_json: bool, picture: Path | None = None, **details: Any) -> None:
+    _save_plot(result, picture)
     if as_json:
         print(json.dumps(result.to_dict(**details), allow_nan=False))
     else:
@@ -88,6 +102,13 @@ def forecast(
     seed: Seed = 0,
     days: Annotated[int | None, typer.Option(help="Days to forecast, at the same daily rate.")] = None,
     as_of: Annotated[str | None, typer.Option(metavar="DATE", help="The first day to forecast.")] = None,
+    month: Annotated[
+        bool, typer.Option("--month", help="Forecast the logs' calendar month, with its cost so far.")
+    ] = False,
+    actual: Annotated[
+        list[str] | None, typer.Option(metavar="LOGS", help="Explain how these differ from the forecast.")
+    ] = None,
+    rates: Rates = None,
     budget: Annotated[str | None, typer.Option(metavar="USD", help="For the days forecast.")] = None,
     confidence: Annotated[float, typer.Option(help="With which the budget needed must hold.")] = 0.95,
     timezone: Timezone = None,
@@ -96,17 +117,12 @@ def forecast(
 ) -> None:
     """What will it cost?"""
     source = _load(sources, settings, timezone)
-    result = simcore.forecast(
-        source,
-        runs=runs,
-        seed=seed,
-        exact=exact,
-        days=days,
-        as_of=as_of,
-        budget_usd=budget,
-        timezone=timezone,
-    )
-    _show(result, as_json, picture, confidence=confidence)
+    period = {"days": days, "as_of": as_of, "month": month, "timezone": timezone}
+    result = simcore.forecast(source, runs=runs, seed=seed, exact=exact, budget_usd=budget, **period, **_rates(rates))
+    if actual:
+        _show(simcore.against_actual(result, simcore.read_usage(*actual), **_rates(rates)), as_json, picture)
+    else:
+        _show(result, as_json, picture, confidence=confidence)
 
 
 @app.command()
@@ -159,7 +175,7 @@ def usage(
         typer.Option(metavar="KEY=VALUE", help="Bill it again: cache=1h, model=NAME, batch=true."),
     ] = None,
     save: Annotated[Path | None, typer.Option(metavar="FILE.parquet", help="Merge the ledger into this file.")] = None,
-    rates: Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Your own [models] and discount.")] = None,
+    rates: Rates = None,
     timezone: Timezone = None,
     columns: Columns = None,
     model: DefaultModel = None,
@@ -169,7 +185,6 @@ def usage(
 ) -> None:
     """Where did my money go?"""
     from simcore.analysis.options import parse_settings
-    from simcore.analysis.pricing import load_rates
     from simcore.inputs.dates import local_timezone
 
     sources = [_pairs([log]) if "=" in log and not Path(log).exists() else log for log in logs or ()]
@@ -181,10 +196,51 @@ def usage(
     }
     ledger = simcore.read_usage(*sources, **hints)
     what_if = parse_settings(replay or ())
-    result = simcore.usage(ledger, timezone=timezone or local_timezone(), what_if=what_if, **load_rates(rates))
+    result = simcore.usage(ledger, timezone=timezone or local_timezone(), what_if=what_if, **_rates(rates))
     if save:
         print(f"{save} now holds {len(simcore.save_ledger(ledger, save)):,} rows.", file=sys.stderr)
     _show(result, as_json, picture)
+
+
+@app.command()
+def fit(
+    logs: Logs,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", help="Save the scenario here, and not print it.")
+    ] = None,
+    last_days: Annotated[int, typer.Option(help="Of the logs to use; 0 for all.")] = 56,
+    timezone: Timezone = None,
+    rates: Rates = None,
+    picture: Picture = None,
+    as_json: AsJson = False,
+) -> None:
+    """Turn logs into a scenario file that you can edit."""
+    if output and output.exists():
+        raise InputError(f"{output}: this file exists, and may hold your edits. Remove it, or choose another name.")
+    ledger = simcore.read_usage(*logs, timezone=timezone or "UTC")
+    result = simcore.fit(ledger, last_days=last_days or None, timezone=timezone or "UTC", **_rates(rates))
+    if output:
+        result.save(output)
+    if output or as_json:
+        _show(result, as_json, picture)
+    else:
+        _save_plot(result, picture)
+        print(result.toml)
+
+
+@app.command()
+def backtest(
+    logs: Logs,
+    days: Annotated[int, typer.Option(help="That each forecast looks ahead.")] = 7,
+    step: Annotated[int, typer.Option(help="Days between forecasts.")] = 7,
+    timezone: Timezone = None,
+    rates: Rates = None,
+    picture: Picture = None,
+    as_json: AsJson = False,
+) -> None:
+    """How would the forecast have done on your own history?"""
+    ledger = simcore.read_usage(*logs, timezone=timezone or "UTC")
+    _show(simcore.backtest(ledger, days=days, step=step, timezone=timezone or "UTC", **_rates(rates)), as_json, picture)
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ from simcore.analysis.runs import bills, check_size, start_of
 from simcore.engine.simulate import KINDS
 from simcore.engine.streams import Streams
 from simcore.inputs import catalogue
-from simcore.inputs.catalogue import BILLED, OUTPUT, READ
+from simcore.inputs.catalogue import BILLED, OUTPUT, READ, WRITE
 from simcore.inputs.dates import parse_day
 from simcore.inputs.errors import InputError, named
 from simcore.inputs.ranges import Floats, parse_number
@@ -40,6 +40,8 @@ class Forecast:
     usd_by_workload: Mapping[str, float]  # means, as are the next two; by model for a ledger
     usd_by_kind: Mapping[str, float]
     counts: Mapping[str, float]  # tokens by kind, and requests
+    by_model: Mapping[str, Floats]  # [counts or USD, BILLED]
+    timezone: str
     requests_simulated: int
     mean_error_usd: float  # the Monte Carlo standard error of the mean, at most
     ranges: tuple[str, ...]
@@ -47,6 +49,9 @@ class Forecast:
     seed: int
     prices: str
     notes: tuple[str, ...]
+    past_usd: Floats | None = None  # a ledger's days before `start`
+    spent_days: int = 0  # at the start, whose cost is already known
+    track_record: Mapping[str, float] | None = None
 
     @cached_property
     def cost_usd(self) -> Floats:
@@ -56,6 +61,10 @@ class Forecast:
     @property
     def days(self) -> int:
         return self.daily_usd.shape[1]
+
+    @property
+    def spent_usd(self) -> float:
+        return float(self.daily_usd[:, : self.spent_days].min(axis=0).sum())
 
     @property
     def hit_rate(self) -> float:
@@ -91,6 +100,8 @@ class Forecast:
     def verdict(self) -> str:
         low, middle, high = (words.money(usd) for usd in np.percentile(self.cost_usd, [5, 50, 95]))
         sentence = f"Expect {middle} over {words.count(self.days, 'day')}"
+        if self.spent_days:
+            sentence = f"{self.start:%B} has cost {words.money(self.spent_usd)} so far, and should end near {middle}"
         if low != high:
             sentence += f" (90% interval {low} to {high})"
         if self.budget_usd is None:
@@ -111,6 +122,8 @@ class Forecast:
             "start": str(self.start),
             "days": self.days,
             "cost_usd": spread_of(self.cost_usd),
+            "spent_usd": self.spent_usd,
+            "track_record": self.track_record,
             "budget_usd": None if self.budget_usd is None else float(np.median(self.budget_usd)),
             "chance_over_budget": self.chance_over_budget,
             "runs_out_on": self.runs_out_on and str(self.runs_out_on),
@@ -171,6 +184,11 @@ def _from_scenario(scenario: Scenario, streams: Streams, days: int, exact: bool,
         notes.append(f"The budget is scaled from the scenario's {scenario.days} days to {days}.")
     by_kind = np.sum([bill.usd_by_kind.mean(axis=0) for bill in billed.values()], axis=0)
     counts = np.sum([bill.counts.mean(axis=0) for bill in billed.values()], axis=0)
+    by_model: dict[str, Floats] = {}
+    for name, bill in billed.items():
+        model, usd = scenario.workloads[name].model.lower(), bill.usd_by_kind.mean(axis=0)
+        usd[WRITE] += usd[-1]  # storage is a price of writing
+        by_model[model] = by_model.get(model, 0) + np.array([bill.counts.mean(axis=0), usd[:-1]])
     return Forecast(
         name=scenario.name,
         start=start_of(scenario),
@@ -179,6 +197,8 @@ def _from_scenario(scenario: Scenario, streams: Streams, days: int, exact: bool,
         usd_by_workload={name: float(bill.daily_usd.sum(axis=1).mean()) for name, bill in billed.items()},
         usd_by_kind=dict(zip(KINDS, by_kind.tolist(), strict=True)),
         counts=dict(zip(BILLED, counts.tolist(), strict=True)),
+        by_model=by_model,
+        timezone=scenario.timezone,
         requests_simulated=sum(bill.requests_simulated for bill in billed.values()),
         mean_error_usd=float(np.sqrt(variance / streams.runs + sum(b.sampling_variance for b in billed.values()))),
         ranges=ranges,
@@ -197,6 +217,7 @@ def forecast(
     exact: bool = False,
     days: int | None = None,
     as_of: date | str | None = None,
+    month: bool = False,
     budget_usd: float | str | None = None,
     timezone: str | None = None,
     models: Mapping[str, Any] | None = None,
@@ -205,6 +226,7 @@ def forecast(
 ) -> Forecast:
     """The cost of the next `days`, from a scenario or from a ledger's history before `as_of`.
 
+    `month` forecasts a ledger's calendar month instead, with what it has cost so far.
     `exact` simulates every request of a scenario, where the default samples busy runs. `models` and
     `discount` are your own prices, with a scenario's keys. Any other argument that is given replaces the
     scenario's own value; `days` keeps its daily rate.
@@ -213,6 +235,8 @@ def forecast(
     days = None if days is None else named("days", parse_days, days)
     start = None if as_of is None else named("as_of", parse_day, as_of)
     given = {"start": start, "timezone": timezone, "discount": discount}
+    if month and (days or isinstance(source, Scenario)):
+        raise InputError("month: this is for a ledger, and sets the days itself. Leave it out, or give logs alone.")
     if isinstance(source, Scenario):
         given |= {f'models."{name}"': model for name, model in (models or {}).items()}
         scenario = source.with_changes({key: value for key, value in given.items() if value is not None})
@@ -225,7 +249,7 @@ def forecast(
 
         check_size(runs, days or 30)
         prices = OwnPrices.parse({"models": models or {}, "discount": discount or 0})
-        result = from_ledger(source, streams, days or 30, start, timezone or "UTC", prices)
+        result = from_ledger(source, streams, None if month else days or 30, start, timezone or "UTC", prices)
     if budget_usd is None:
         return result
     return replace(result, budget_usd=streams.get("budget_usd", named("budget_usd", parse_number, budget_usd)))

@@ -13,14 +13,9 @@ from simcore.engine.records import CACHE
 from simcore.inputs import catalogue
 from simcore.inputs.cache_rules import OFF, CacheRule, cache_names, cache_rule
 from simcore.inputs.catalogue import FRESH, OUTPUT, READ, WRITE, WRITE_LONG, Listing
-from simcore.inputs.ledger import seconds
+from simcore.inputs.ledger import codes, firsts, seconds
 from simcore.inputs.ranges import Floats
 from simcore.inputs.rates import Model
-
-
-def codes(ledger: pd.DataFrame, *columns: str) -> Ints:
-    """A number for each distinct combination, blanks included."""
-    return ledger.groupby(list(columns), dropna=False, sort=False).ngroup().to_numpy()
 
 
 def previous(groups: Ints) -> Ints:
@@ -87,7 +82,7 @@ def rules_used(ledger: pd.DataFrame, counts: Floats, prices: OwnPrices) -> tuple
     )
     rule_of = codes(kinds, *kinds)
     rules = []
-    for _, kind in kinds.iloc[np.unique(rule_of, return_index=True)[1]].iterrows():
+    for _, kind in kinds.iloc[firsts(rule_of)].iterrows():
         listing, model = sold(kind, prices)
         offered = [
             cache_rule(name, listing, model)

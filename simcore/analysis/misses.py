@@ -6,7 +6,7 @@ import pandas as pd
 from simcore.analysis import lineage
 from simcore.analysis.pricing import OwnPrices, rates_of
 from simcore.inputs.catalogue import OUTPUT, READ
-from simcore.inputs.ledger import billed_counts, seconds
+from simcore.inputs.ledger import billed_counts, codes, seconds
 
 CAUSES = ("caching off", "cold start", "compaction", "model switch", "expiry", "changed prefix")
 COMPACTED = 0.7  # a history that shrinks below this share of itself was compacted, and not just edited
@@ -28,7 +28,7 @@ def misses(ledger: pd.DataFrame, prices: OwnPrices) -> pd.DataFrame:
     lifetime, block = (
         np.array([getattr(rule, key) for rule in rules])[rule_of] for key in ("lifetime_seconds", "block_tokens")
     )
-    last, models = lineage.previous(line.conversation), lineage.codes(ledger, "model")
+    last, models = lineage.previous(line.conversation), codes(ledger, "model")
     is_compacted = line.is_cut & ((line.before < 0) | (line.context < COMPACTED * line.context[line.before]))
     tests = [
         lifetime == 0,

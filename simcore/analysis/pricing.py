@@ -11,7 +11,7 @@ import pandas as pd
 
 from simcore.engine.price import rate_rows
 from simcore.inputs.catalogue import BILLED, OUTPUT
-from simcore.inputs.ledger import FREE, as_ledger, billed_counts, seconds
+from simcore.inputs.ledger import FREE, as_ledger, billed_counts, codes, firsts, seconds
 from simcore.inputs.ranges import Floats, Share
 from simcore.inputs.rates import Model, price_list
 from simcore.inputs.schema import Table, plain, read_toml
@@ -49,9 +49,10 @@ class Priced:
 
 def rates_of(ledger: pd.DataFrame, prices: OwnPrices, times: Floats, prompts: Floats) -> Floats:
     """USD per token for each row, at those times and prompt sizes: [row, BILLED]."""
-    rates = np.full((len(ledger), len(BILLED)), np.nan)
-    groups = ledger.groupby(["model", "provider", "service_tier", "is_regional"], dropna=False, sort=False).indices
-    for (*labels, is_regional), rows in groups.items():
+    rates, columns = np.full((len(BILLED), len(ledger)), np.nan), ["model", "provider", "service_tier", "is_regional"]
+    groups = codes(ledger, *columns)
+    order = np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum())
+    for rows, (*labels, is_regional) in zip(order, ledger[columns].iloc[firsts(groups)].to_numpy(), strict=False):
         name, provider, tier = (label if isinstance(label, str) else "" for label in labels)
         model = prices.models.get(name) or Model.model_construct()
         first, last, tier = times[rows].min(), times[rows].max(), tier.lower() or "standard"
@@ -59,9 +60,11 @@ def rates_of(ledger: pd.DataFrame, prices: OwnPrices, times: Floats, prompts: Fl
         for seller in dict.fromkeys([model.provider or provider, model.provider]):
             sold = model.model_copy(update={"provider": seller, "regional": model.regional or is_regional})
             if listed := price_list(name, sold, first, last, service_tier=tier, discount=prices.discount):
-                rates[rows] = listed.usd_per_token[0][rate_rows(listed, times[rows], prompts[rows])]
+                at = rate_rows(listed, times[rows], prompts[rows])
+                for kind, column in enumerate(listed.usd_per_token[0].T):
+                    rates[kind][rows] = column[at]
                 break
-    return rates
+    return rates.T
 
 
 def price_rows(ledger: pd.DataFrame, prices: OwnPrices = LIST_PRICES, times: Floats | None = None) -> Priced:
@@ -106,3 +109,21 @@ def caveats(ledger: pd.DataFrame, priced: Priced) -> list[str]:
             f"Lines that could not be read are left out ({skipped:,}). The first is {ledger.attrs['skipped'][0]}."
         )
     return [*notes, *ledger.attrs.get("notes", ())]
+
+
+def by_model(ledger: pd.DataFrame, priced: Priced, weights: Floats) -> dict[str, Floats]:
+    """Each priced model's weighted sums: [counts or USD, BILLED]. A stated cost is spread over its tokens."""
+    from scipy.sparse import csr_array
+
+    counts, usd, models = billed_counts(ledger), priced.by_kind, codes(ledger, "model")
+    if np.isnan(usd[:, 0]).any():
+        tokens = counts * (np.arange(len(BILLED)) <= OUTPUT)
+        spread = tokens * (np.nan_to_num(priced.usd) / tokens.sum(axis=1).clip(min=1))[:, None]
+        usd, weights = np.where(np.isnan(usd), spread, usd), weights * ~np.isnan(priced.usd)
+    rows = csr_array((weights, (models, np.arange(len(models)))))
+    sums = np.array([[rows @ kind for kind in part.T] for part in (counts, usd)])
+    found: dict[str, Floats] = {}
+    for index, name in enumerate(ledger["model"].iloc[firsts(models)].fillna(UNNAMED).str.lower()):
+        if sums[..., index].any():
+            found[name] = found.get(name, 0) + sums[..., index]
+    return found

@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 
 from simcore.analysis import lineage
+from simcore.analysis.history import on_day
 from simcore.analysis.pricing import OwnPrices, price_rows, rates_of
 from simcore.engine.compiled import Ints
 from simcore.engine.logged import serve_all
 from simcore.inputs import catalogue
 from simcore.inputs.cache_rules import OFF, CacheRule, cache_names, cache_rule
 from simcore.inputs.catalogue import FRESH, OUTPUT, READ, WRITE
-from simcore.inputs.dates import midnights, parse_day
+from simcore.inputs.dates import parse_day
 from simcore.inputs.errors import InputError, named, suggest
-from simcore.inputs.ledger import FREE, TOKENS, as_ledger, billed_counts, seconds
+from simcore.inputs.ledger import FREE, TOKENS, as_ledger, billed_counts, codes, firsts, seconds
 from simcore.inputs.ranges import Floats, median, parse_fixed
 from simcore.inputs.workload import MOST_TOKENS
 
@@ -66,8 +67,8 @@ def _with_model(
 def _rules_wanted(changed: pd.DataFrame, used: Rules, cache: str | None, prices: OwnPrices) -> Rules:
     """With no `cache` named, each request keeps its own if the new model has it."""
     kinds = changed[["model", "provider"]].assign(used=used[1])
-    rule_of, rules = lineage.codes(kinds, *kinds), []
-    for _, kind in kinds.iloc[np.unique(rule_of, return_index=True)[1]].iterrows():
+    rule_of, rules = codes(kinds, *kinds), []
+    for _, kind in kinds.iloc[firsts(rule_of)].iterrows():
         listing, model = lineage.sold(kind, prices)
         was, names = used[0][kind["used"]], cache_names(listing, model)
         kept = "default" if was == OFF else was.name if was.name in names else names[0]
@@ -197,8 +198,7 @@ def replay(
 
     times = None
     if prices_as_of is not None:
-        when = midnights(named("prices_as_of", parse_day, prices_as_of), 0, "UTC")[0]
-        times = when + np.nan_to_num(seconds(changed)) % 86400  # the same hour, on that day
+        times = on_day(seconds(changed), named("prices_as_of", parse_day, prices_as_of))
     result = changed.assign(cost_usd=price_rows(changed, prices, times).usd + storage).set_axis(given.index)
     result.attrs = given.attrs | {"notes": list(dict.fromkeys(notes))}
     return result

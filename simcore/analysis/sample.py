@@ -1,5 +1,7 @@
 """A simulated period as a ledger, in the form that real logs are read into."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -11,9 +13,12 @@ from simcore.inputs.ledger import as_ledger
 from simcore.inputs.scenario import Scenario
 
 
-def sample_ledger(scenario: Scenario, seed: int = 0) -> pd.DataFrame:
-    """One simulated period as a ledger, with `cost_usd`. Each workload is a `project`."""
-    streams, frames = Streams.checked(1, seed), []
+def sample_ledger(scenario: Scenario, seed: int = 0, *, at_median: bool = False) -> pd.DataFrame:
+    """One simulated period as a ledger, with `cost_usd`. Each workload is a `project`.
+
+    `at_median` keeps every range at its median, where otherwise each is drawn once.
+    """
+    streams, frames = replace(Streams.checked(1, seed), at_median=at_median), []
     for name, stated in scenario.workloads.items():
         workload = prepare(scenario, name, streams, start_of(scenario), scenario.days)
         requests, counts, usd = next(requests_by_run(workload))

@@ -25,8 +25,4 @@ def load_source(*sources: Any, **reading: Any) -> "Source":
 
 def scaled(scenario: Scenario, factor: float) -> Scenario:
     """The scenario with `factor` times as many conversations."""
-    changes = {}
-    for name, workload in scenario.workloads.items():
-        key = "conversations" if workload.conversations is not None else "conversations_per_day"
-        changes[f'workloads."{name}".{key}'] = times(getattr(workload, key), factor)
-    return scenario.with_changes(changes)
+    return scenario.with_changes({"volume": times(scenario.volume, factor)})

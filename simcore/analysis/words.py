@@ -4,6 +4,7 @@ from datetime import date
 
 
 def money(usd: float) -> str:
+    usd = round(usd, 8) + 0.0  # sums that cancel leave dust
     size = abs(usd)
     digits = ",.0f" if size >= 100 or size == 0 else ",.2f" if size >= 0.1 else ".2g"
     text = format(size, digits).removesuffix(".00")

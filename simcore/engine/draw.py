@@ -109,6 +109,22 @@ def _draw_extras(run: Record, tables: Tables, block: Record) -> None:
         block.transient[row] = min(np.rint(block.transient[row]), window) * block.is_person[row]
 
 
+@routine
+def _add_dependence(run: Record, block: Record) -> None:
+    """Early steps add more, and a conversation tends to pause for a length of its own."""
+    extra, own_gap = block.extra, block.own_gap
+    for row in range(block.size):
+        if block.goes_on[row]:
+            block.added[row] *= 1 + extra
+            extra *= run.early_fade if abs(extra) > 1e-12 else 0.0
+        else:  # a first step has no gap, so its draw is free to be the conversation's own
+            extra, own_gap = run.early_extra, block.gap[row]
+        if run.pause_clustering and block.is_person[row]:
+            is_own = uniform(more_bits(block.bits[row], 6)) < run.pause_clustering
+            block.gap[row] = own_gap if is_own else block.gap[row]
+    block.extra, block.own_gap = extra, own_gap
+
+
 @step
 def within_cap(most: float, reasoning: float, reply: float) -> tuple[float, float]:
     """Reasoning comes first, and the reply gets what is left of the output cap."""
@@ -139,6 +155,8 @@ def draw_steps(
         block.added[row] = draw(tables, run.input, block.bits[row], 0)
         block.gap[row], block.is_person[row] = draw(tables, run.gap, block.bits[row], 2), 1.0
     _draw_extras(run, tables, block)
+    if run.early_extra or run.pause_clustering:
+        _add_dependence(run, block)
 
     most, keeps_reasoning = run.max_output, np.float64(run.keeps_reasoning)
     for row in range(size):

@@ -1,6 +1,6 @@
 """From a workload to the arrays that the drivers run on, with every range drawn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -78,6 +78,10 @@ def _fill_context(runs: Records, workload: Workload, window: Floats, keep_reason
     runs["prefix"] = np.minimum(_whole(get, "prefix_tokens", workload.prefix_tokens), runs["window"])
     runs["max_output"] = _whole(get, "max_output_tokens", workload.max_output_tokens)
     runs["growth"] = get("context_growth", workload.context_growth)
+    runs["pause_clustering"] = get("pause_clustering", workload.pause_clustering)
+    if early := workload.early_input:
+        runs["early_extra"] = get("early_input.factor", early.factor) - 1
+        runs["early_fade"] = np.exp(-1 / get("early_input.requests", early.requests))
     runs["shrink_at"] = runs["shrink_to"] = runs["window"]
     if policy := workload.compaction or workload.truncation:
         get = within("compaction" if workload.compaction else "truncation", get)
@@ -146,6 +150,7 @@ def prepare(scenario: Scenario, name: str, streams: Streams, start: date, days: 
     workload, path = scenario.workloads[name], f"workloads.{name}"
     model, rule, get = scenario.model_of(workload), scenario.cache_of(workload), within(path, streams.get)
     calendar = lay_out(workload, path, streams, start, days, scenario.days, scenario.timezone)
+    calendar = replace(calendar, day_weights=calendar.day_weights * streams.get("volume", scenario.volume)[:, None])
     expected_by_day = calendar.expected_by_day()
 
     runs = np.zeros(streams.runs, RUN)

@@ -110,3 +110,20 @@ def local_days(ledger: pd.DataFrame, timezone: str) -> pd.Series:
     is_midnight = utc == utc.dt.normalize()
     is_daily = ledger["is_sum"] & is_midnight & (is_midnight | ~ledger["is_sum"]).all()
     return local.dt.normalize().mask(is_daily, utc)
+
+
+def codes(frame: pd.DataFrame, *columns: str) -> np.ndarray:
+    """A number for each distinct combination, blanks included, counting from 0 in order of appearance."""
+    combined, count = np.zeros(len(frame), np.int64), 0
+    for name in columns:
+        if frame[name].notna().any():
+            own, values = frame[name].factorize()
+            if len(values) > 1 or own.min() < 0:
+                combined, count = combined * (len(values) + 1) + own + 1, count + 1
+                combined = pd.factorize(combined)[0] if count > 1 else combined
+    return pd.factorize(combined)[0] if count == 1 else combined
+
+
+def firsts(numbers: np.ndarray) -> np.ndarray:
+    """The first row of each of `codes`."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))

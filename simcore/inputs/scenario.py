@@ -38,6 +38,7 @@ class Scenario(Table):
     timezone: Timezone = "UTC"
     budget_usd: Amount | None = None
     discount: Share = 0.0  # on every price
+    volume: Amount = 1.0  # a factor on every workload's conversations, for doubt that they share
     models: dict[str, Model] = {}  # noqa: RUF012 (pydantic copies defaults)
     workloads: dict[str, Workload]
 

@@ -73,6 +73,13 @@ class Retries(Failures):
     outages: Outages | None = None
 
 
+class EarlyInput(Table):
+    """A conversation's first requests add more: `factor` times as much, fading over about `requests`."""
+
+    factor: Annotated[Number, bounded(most=1000)]
+    requests: Count = 10.0
+
+
 def _switch(on: str, off: str) -> BeforeValidator:
     def to_word(given: Any) -> Any:
         return {True: on, False: off}[given] if isinstance(given, bool) else str(given).strip().lower()
@@ -92,6 +99,8 @@ class Workload(Traffic):
     input_tokens: AnyDist
     output_tokens: AnyDist
     gap_seconds: AnyDist = Constant.model_construct(value=30.0)
+    pause_clustering: Share = 0.0  # the chance that a person's gap repeats the conversation's own typical one
+    early_input: EarlyInput | None = None
     tools: Tools | None = None
     reasoning_tokens: AnyDist = NONE
     keep_reasoning: Annotated[str, one_of("default", "always", "turn", "never"), _switch("always", "never")] = "default"

@@ -18,7 +18,10 @@ Question = tuple[Callable[..., Any], Controls]  # an answer, which takes each co
 
 
 class Panel:
-    """`ask` makes the question for a source. A bad value shows a message, and the last good result stays."""
+    """`ask` makes the question for a source. A bad value shows a message, and the last good result stays.
+
+    A source that is another panel is followed, so that logs are chosen once for a whole notebook.
+    """
 
     def __init__(
         self, ask: Callable[[Any], Question], source: Any, examples: Mapping[str, Loader] | None = None
@@ -30,7 +33,10 @@ class Panel:
         self.picker = Picker(examples, self._on_pick) if examples else None
         picker = [self.picker.widget] if self.picker else []
         self.widget = widgets.VBox([self.verdict, self.image, self.message, self.inputs, *picker, self.details])
-        self._load(source)
+        self.followers: list[Panel] = []
+        if isinstance(source, Panel):
+            source.followers.append(self)
+        self._load(source.source if isinstance(source, Panel) else source)
 
     def _load(self, source: Any) -> None:
         answer, inputs = self.ask(source)
@@ -66,6 +72,8 @@ class Panel:
     def _on_pick(self, load: Loader) -> None:
         with self._working():
             self._load(load())
+            for follower in self.followers:
+                follower._on_pick(lambda: self.source)
 
     def _repr_mimebundle_(self, **_options: Any) -> dict[str, Any]:
         """Live where a kernel runs, and a picture with its verdict anywhere else."""

@@ -84,8 +84,10 @@ def short_number(number: float) -> str:
 
 def ticks(axis: Any, unit: str = "{}", most: int = 5, whole: bool = False) -> None:
     if axis.get_scale() == "log":
-        low, high = axis.get_view_interval()
-        axis.set_major_locator(LogLocator(subs=(1,) if high / low > 3000 else (1, 3) if high / low > 30 else (1, 2, 5)))
+        decades = np.ptp(np.log10(axis.get_view_interval()))
+        axis.set_major_locator(
+            LogLocator(subs=(1,) if decades > most / 2 + 1 else (1, 3) if decades > 1.3 else (1, 2, 5), numticks=8)
+        )
         axis.set_minor_locator(NullLocator())
     else:
         axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10], integer=whole))
@@ -121,4 +123,21 @@ def bars(axes: Axes, usd: Mapping[str, float], colour: str) -> None:
         axes.text(0, -place, f"{shortened(name, 24)} ", ha="right", va="center")
         axes.text(max(amount, 0), -place, f" {words.money(amount)}", va="center")
     axes.set(xlim=(0, 1.35 * max(usd.values(), default=0) or 1), ylim=(0.5 - max(len(usd), 4), 0.5))
+    axes.set_axis_off()
+
+
+def waterfall(axes: Axes, first: tuple[str, float], steps: Mapping[str, float], last: str) -> None:
+    """From one total to another by steps, top to bottom."""
+    ends = first[1] + np.cumsum([0, *steps.values()])
+    rows = [(first[0], 0, first[1], GREY)]
+    rows += [
+        (name, end - usd, usd, RED if usd > 0 else GREEN)
+        for (name, usd), end in zip(steps.items(), ends[1:], strict=True)
+    ]
+    rows += [(last, 0, ends[-1], BLUE)]
+    for place, (name, left, usd, colour) in enumerate(rows):
+        axes.barh(-place, usd, 0.65, left=left, color=colour)
+        axes.text(0, -place, f"{shortened(name, 44)}  ", ha="right", va="center")
+        axes.text(max(left, left + usd), -place, f" {'+' * (colour == RED)}{words.money(usd)}", va="center")
+    axes.set(xlim=(0, 1.15 * ends.max() or 1), ylim=(0.5 - max(len(rows), 5), 0.5))
     axes.set_axis_off()

@@ -102,7 +102,35 @@ def _usage(result: Any) -> list[TextTable]:
     ]
 
 
+def _backtest(result: Any) -> list[TextTable]:
+    rows = [
+        ("80% interval held", percent(result.coverage), ""),
+        ("95th percentile passed", percent(result.over_p95), ""),
+        ("Scaled loss", f"{result.pinball:.3f}", f"{result.run_rate_error:.3f}"),
+    ]
+    return [TextTable((words.count(len(result.origins), "forecast"), "simcore", "Run rate"), rows)]
+
+
+def _fit(result: Any) -> list[TextTable]:
+    measures = [
+        ("Mean cost", "mean_usd", money),
+        ("P90 cost", "p90_usd", money),
+        ("Requests", "requests", words.amount),
+    ]
+    measures += [("Input read from cache", "hit_rate", "{:.1%}".format)]
+    rows = [(name, *(show(side[key]) for side in result.checks.values())) for name, key, show in measures]
+    return [TextTable(("A conversation", "Observed", "Fitted"), rows)]
+
+
+def _against_actual(result: Any) -> list[TextTable]:
+    steps = {"Forecast mean": result.expected_usd, **result.usd_by_cause, "Actual": result.actual_usd}
+    return [TextTable(("From forecast to actual", "USD"), [(name, money(usd)) for name, usd in steps.items()])]
+
+
 _TABLES: dict[str, Any] = {
+    "Backtest": _backtest,
+    "Fit": _fit,
+    "AgainstActual": _against_actual,
     "Forecast": _forecast,
     "BreakEven": _break_even,
     "PlanChoice": _plans,

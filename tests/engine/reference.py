@@ -95,11 +95,13 @@ class Period:
         for number, is_person in enumerate(self.steps(key)):
             bits = scramble(key + (number + 1) * STRIDE)
             more = scramble(bits ^ 2)
-            new = round(self.draw("input" if is_person else "tool_result", bits, 0))
+            early = run["early_extra"] * run["early_fade"] ** (number - 1) if number else 0
+            new = round(self.draw("input" if is_person else "tool_result", bits, 0) * (1 + early))
             transient = min(round(self.draw("retrieved", more, 1)), int(run["window"])) if is_person else 0
             reasoning = min(round(self.draw("reasoning", more, 0)), int(run["max_output"]))
             if number:
-                time += self.draw("gap" if is_person else "tool_gap", bits, 2)
+                is_own = is_person and uniform(scramble(bits ^ 6)) < run["pause_clustering"]
+                time += self.draw("gap" if is_person else "tool_gap", scramble(key + STRIDE) if is_own else bits, 2)
                 added = self.piece(new)
             else:
                 added = prefix + self.piece(new + round(self.draw("opening", key, 2)))

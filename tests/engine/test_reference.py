@@ -34,6 +34,8 @@ FEATURES = [
     {"max_output_tokens": 700},
     {"context_growth": 0.01},
     {"tenants": 4},
+    {"early_input": {"factor": 2.7, "requests": 3}},
+    {"pause_clustering": 0.5},
     {"volatile_at_token": 4500},
     {"miss_chance": 0.1},
     {"traffic": "poisson"},
@@ -86,7 +88,7 @@ def test_each_request_matches_the_reference(seed, monkeypatch):
 
 def test_the_drivers_agree_wherever_both_apply():
     workloads = [w for w in map(mixed_workload, range(96)) if not fast.needs_time_order(w.runs)[0]]
-    assert len(workloads) > 40
+    assert len(workloads) > 35
     for workload in workloads:
         given = (workload, workload.runs, workload.calendar.cumulative(slice(0, 1)))
         for quick, slow in zip(fast.tally_runs(*given), ordered.tally_runs(*given), strict=True):

@@ -25,3 +25,15 @@ def plans_panel(source: Any) -> Panel:
 
 def usage_panel(ledger: Any = None) -> Panel:
     return Panel(logs.usage_question, example_usage(5) if ledger is None else ledger, USAGE)
+
+
+def next_month_panel(ledger: Any = None) -> Panel:
+    return Panel(logs.next_month_question, example_usage(5) if ledger is None else ledger, USAGE)
+
+
+def backtest_panel(leader: Any) -> Panel:
+    return Panel(logs.backtest_question, leader)
+
+
+def fit_panel(leader: Any) -> Panel:
+    return Panel(logs.fit_question, leader)

@@ -1,5 +1,6 @@
 """Questions about a ledger."""
 
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -32,3 +33,27 @@ def usage_question(source: Any) -> Question:
         "model": controls.suggested("What if the model were", catalogue.model_names(), hint=AS_IT_WAS),
         "batch": controls.switch("What if it were batched"),
     }
+
+
+def next_month_question(source: Any) -> Question:
+    ledger = as_usage(source)
+
+    def answer(days: int, month: bool, budget: str) -> Any:
+        period = {"month": True} if month else {"days": days}
+        return simcore.forecast(ledger, budget_usd=budget.strip() or None, **period)
+
+    return answer, {
+        "days": controls.whole("Days ahead", 30, 7, 92),
+        "month": controls.switch("Or this month to date"),
+        "budget": controls.typed("Budget (USD)", hint="none"),
+    }
+
+
+def backtest_question(source: Any) -> Question:
+    ledger = as_usage(source)
+    inputs = {"days": controls.whole("Days ahead", 7, 1, 14), "step": controls.whole("Days between forecasts", 1, 1, 7)}
+    return partial(simcore.backtest, ledger), inputs
+
+
+def fit_question(source: Any) -> Question:
+    return partial(simcore.fit, as_usage(source)), {"last_days": controls.whole("Last days to fit", 21, 7, 180)}

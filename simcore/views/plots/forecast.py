@@ -7,10 +7,13 @@ from matplotlib.figure import Figure
 from simcore.analysis import words
 from simcore.analysis.forecast import Forecast
 from simcore.analysis.words import money, percent
+from simcore.inputs.ranges import Floats
 from simcore.views.style import (
     BLUE,
+    GREY,
     INK,
     RED,
+    day_ticks,
     headline,
     label_ends,
     money_ticks,
@@ -28,25 +31,42 @@ def _histogram(axes: Axes, result: Forecast, budget: float | None) -> None:
     if budget is not None and edges[0] < budget < edges[-1]:
         first = np.searchsorted(edges, budget) - 1
         axes.stairs(counts[first:], np.r_[budget, edges[first + 1 :]], fill=True, color=RED)
-        axes.vlines(budget, 0, top, RED)
-        is_left = budget < (edges[0] + 2 * edges[-1]) / 3
-        axes.text(budget, top, " budget ", color=RED, va="top", ha="left" if is_left else "right")
-    axes.plot([p5, middle, p95], [1.1 * top] * 3, color=INK, marker="|")
-    axes.text(middle, 1.14 * top, "median", ha="center", color=INK)
+        axes.vlines(budget, 0, 1.02 * top, RED)
+        axes.text(budget, 1.03 * top, "budget", color=RED, ha="center")
+    axes.plot([p5, middle, p95], [1.16 * top] * 3, color=INK, marker="|")
+    axes.text(middle, 1.19 * top, "median", ha="center", color=INK)
     axes.set(
         yticks=[],
-        ylim=(0, 1.25 * top),
+        ylim=(0, 1.3 * top),
         xlim=edges[[0, -1]],
         xlabel=f"Cost of {words.count(result.days, 'day')}",
     )
     axes.spines["left"].set_visible(False)
-    money_ticks(axes.xaxis, 4)
+    money_ticks(axes.xaxis, 3)
     same = money(p5) == money(p95)
     headline(axes, f"The bill is {money(middle)}" if same else f"Nine in ten bills are {money(p5)} to {money(p95)}")
 
 
+def _weeks(axes: Axes, result: Forecast, past: Floats) -> None:
+    """The history by week, and then the forecast as a weekly rate."""
+    weeks = past[len(past) % 7 :].reshape(-1, 7).sum(axis=1)[-26:]
+    axes.bar(7 * np.arange(-len(weeks), 0) + 3.5, np.nan_to_num(weeks), 6, color=GREY)
+    p5, p25, p50, p75, p95 = np.percentile(result.cost_usd, [5, 25, 50, 75, 95]) * 7 / result.days
+    for low, high in ((p5, p95), (p25, p75)):
+        axes.fill_between([0, result.days], low, high, color=BLUE, alpha=0.18, linewidth=0)
+    axes.plot([0, result.days], [p50, p50], color=BLUE)
+    axes.set_ylim(bottom=0)
+    money_ticks(axes.yaxis, 4)
+    day_ticks(axes.xaxis, result.start)
+    headline(axes, f"About {money(p50)} a week from here")
+
+
 def draw(result: Forecast, figure: Figure) -> None:
-    spread, path = panes(figure, (0.03, 0.43), (0.53, 0.91))
+    if result.past_usd is not None and len(result.past_usd) >= 14:
+        weeks, spread, path = panes(figure, (0.07, 0.33), (0.37, 0.62), (0.71, 0.93))
+        _weeks(weeks, result, result.past_usd)
+    else:
+        spread, path = panes(figure, (0.03, 0.43), (0.53, 0.91))
     budget = None if result.budget_usd is None else float(np.median(result.budget_usd))
     _histogram(spread, result, budget)
     days = np.arange(result.days + 1)
