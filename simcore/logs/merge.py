@@ -17,10 +17,14 @@ def _once_by_id(ledger: pd.DataFrame) -> pd.DataFrame:
     is_repeated = (np.bincount(ids + 1)[ids + 1] > 1) & (ids >= 0)
     if not is_repeated.any():
         return ledger
-    copies = ledger[is_repeated].groupby(ids[is_repeated], sort=False)
+    # A side question copies its parent's history, times included, and the original is the one to keep.
+    repeated = ledger[is_repeated].sort_values(["time", "is_subagent"], kind="stable")
+    copies = repeated.groupby(ids[repeated.index], sort=False)
     merged = copies.first()
     merged[list(_GROWING)] = copies[list(_GROWING)].max()
-    return pd.concat([ledger[~is_repeated], merged]).sort_values("time", kind="stable")
+    merged["requests"] = copies["requests"].max()  # a sum grows until its period ends
+    # Each keeps its place, since the iterations of one response share a time.
+    return pd.concat([ledger[~is_repeated], merged.set_axis(copies.head(1).index)]).sort_index()
 
 
 def merge(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -37,4 +41,4 @@ def merge(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
         alike = ledger[lacks_id].groupby(list(_IDENTITY), dropna=False, sort=False).ngroup()
         nth = alike.groupby([alike, source[lacks_id]]).cumcount()
         ledger = ledger.drop(alike.index[pd.concat([alike, nth], axis=1).duplicated()])
-    return _once_by_id(ledger.sort_values("time", kind="stable")).reset_index(drop=True)
+    return _once_by_id(ledger.sort_values("time", kind="stable", ignore_index=True)).reset_index(drop=True)

@@ -1,1 +1,1 @@
-"""Readers for logs that are JSON."""
+"""Readers of JSON logs. Only `files`, `objects` and `frames` import pandas, so workers start quickly."""

@@ -1,0 +1,127 @@
+"""Anthropic's usage block, as a row for each billed iteration."""
+
+from typing import Any
+
+import msgspec
+
+from simcore.logs.records.rows import Row
+from simcore.logs.records.values import Count, Record, tier
+
+
+class Lifetimes(msgspec.Struct, gc=False):
+    ephemeral_5m_input_tokens: Count | None = None
+    ephemeral_1h_input_tokens: Count | None = None
+
+
+class Details(msgspec.Struct, gc=False):
+    thinking_tokens: Count | None = None
+    web_search_requests: Count | None = None
+
+
+class Usage(msgspec.Struct, gc=False):
+    input_tokens: Count | None = None
+    cache_read_input_tokens: Count | None = None
+    cache_creation_input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cache_creation: Lifetimes | None = None
+    output_tokens_details: Details | None = None
+    server_tool_use: Details | None = None
+    service_tier: str | None = None
+    speed: str | None = None
+    inference_geo: str | None = None
+    iterations: "list[Usage] | None" = None
+    type: str | None = None  # of an iteration
+    model: str | None = None
+
+
+def _whole(value: Any) -> Any:
+    """Counts that have been through a table come back as 13.0."""
+    if isinstance(value, dict):
+        return {key: _whole(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_whole(each) for each in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def parse(usage: Record) -> Usage:
+    return msgspec.convert(_whole(usage), Usage)
+
+
+def _counts(usage: Usage) -> Row:
+    write, long = usage.cache_creation_input_tokens, None
+    if split := usage.cache_creation:
+        long = split.ephemeral_1h_input_tokens or 0
+        write = max(write or 0, long + (split.ephemeral_5m_input_tokens or 0))
+    elif write is not None:
+        long = 0
+    details = usage.output_tokens_details
+    thinking = details.thinking_tokens if details else None
+    output = usage.output_tokens or 0
+    if thinking and thinking > output:
+        output = thinking
+    return Row(usage.input_tokens or 0, usage.cache_read_input_tokens, write, long, output, thinking)
+
+
+def _top_up(rows: list[Row], total: Row) -> None:
+    """The top level is the sum of these iterations, and may hold what they leave out."""
+    names = ("fresh_input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens")
+    for name in names:
+        if (rest := (getattr(total, name) or 0) - sum(getattr(row, name) or 0 for row in rows)) > 0:
+            setattr(rows[-1], name, (getattr(rows[-1], name) or 0) + rest)
+    for piece, whole in (("cache_write_long_tokens", names[2]), ("reasoning_tokens", names[3])):
+        for row in rows:
+            rest = (getattr(total, piece) or 0) - sum(getattr(each, piece) or 0 for each in rows)
+            if rest > 0:
+                setattr(row, piece, min((getattr(row, piece) or 0) + rest, getattr(row, whole) or 0))
+
+
+def _iterations(steps: list[Usage], total: Row) -> list[tuple[str, Row]]:
+    """Each billed iteration with its kind, which is "message" for those in the top-level counts."""
+    has_fallback = any(step.type == "fallback_message" for step in steps)
+    billed = []
+    for step in steps:
+        kind, row = step.type or "message", _counts(step)
+        row.model = step.model
+        if kind == "message" and has_fallback:
+            if row.output_tokens:  # an attempt that was declined before any output is free
+                billed.append(("declined", row))
+        else:
+            billed.append(("message" if kind == "fallback_message" else kind, row))
+    if summed := [row for kind, row in billed if kind == "message"]:
+        _top_up(summed, total)
+        return billed
+    return [*billed, ("message", total)]
+
+
+def rows_of(
+    usage: Usage,
+    key: str,
+    model: str | None,
+    conversation: str | None = None,
+    after: str | None = None,
+    retries: int | None = None,
+) -> list[Row]:
+    """The first message iteration has the response's own id, so that a half-streamed copy merges with it."""
+    main = _counts(usage)
+    rows = [main]
+    steps = usage.iterations
+    if steps and (len(steps) > 1 or steps[0].type != "message"):
+        billed = _iterations(steps, main)
+        rows, main = [row for _, row in billed], next(row for kind, row in billed if kind == "message")
+        for place, (kind, row) in enumerate(billed):
+            row.request_id, row.requests, row.conversation = f"{key}#{place}", 0, conversation
+            if kind == "advisor_message":
+                row.conversation, row.is_subagent = f"{conversation or key}/advisor", True
+            else:
+                row.after, after = after, "compaction" if kind == "compaction" else "tool"
+    else:
+        main.conversation, main.after = conversation, after
+    main.request_id, main.requests, main.retries = key, 1, retries
+    if usage.server_tool_use:
+        main.web_searches = usage.server_tool_use.web_search_requests
+    for row in rows:
+        row.model = row.model or model
+        is_fast = usage.speed == "fast" and row.model == model
+        row.service_tier = "fast" if is_fast else tier(usage.service_tier)
+        row.is_regional = usage.inference_geo not in (None, "", "global", "not_available")
+    return rows

@@ -1,0 +1,65 @@
+"""Usage in JSON files, recognised by content."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from simcore.inputs.errors import InputError
+from simcore.logs.reading import Reading
+from simcore.logs.records.frames import settle, to_frames
+from simcore.logs.records.rows import Found, Links
+from simcore.logs.records.stream import decode, records
+from simcore.logs.records.workers import scans
+
+
+def read_records(paths: Sequence[Path]) -> Reading:
+    """A file that is not recognised is absent from `formats`."""
+    reading, links = Reading(), Links()
+    for scan in scans(paths):
+        reading.frames.extend(to_frames(scan.columns))
+        reading.formats.update(scan.formats)
+        reading.skipped.extend(scan.skipped)
+        links.update(scan.links)
+    return Reading(settle(reading.frames, links), reading.formats, reading.skipped)
+
+
+def flat_rows(path: Path) -> pd.DataFrame | None:
+    """The objects in a file as a table, or None if it holds anything else.
+
+    Nested objects become dotted columns. Lines that could not be read are in `attrs["skipped"]`.
+    """
+    found, rows = Found(str(path)), []
+    for number, raw in records(path, found):
+        try:
+            rows.append(decode(raw))
+        except ValueError as error:
+            found.skip(number, error)
+    if len(rows) == 1 and isinstance(rows[0], dict):  # a page, such as {"data": [...]}
+        lists = [each for each in rows[0].values() if each and isinstance(each, list)]
+        rows = lists[0] if len(lists) == 1 and isinstance(lists[0][0], dict) else rows
+    if not rows or not all(isinstance(row, dict) for row in rows):
+        return None
+    try:
+        frame = pd.json_normalize(rows, max_level=2)
+    except OverflowError:
+        raise InputError(f"{path}: a number in it is too large. Correct or remove that row.") from None
+    frame.attrs["skipped"] = found.skipped
+    return frame
+
+
+def usual_places() -> list[Path]:
+    """The folders that exist, of those where Claude Code, Codex and Gemini CLI keep their logs."""
+
+    def roots(variable: str, *defaults: Path) -> list[Path]:
+        names = [name.strip() for name in os.environ.get(variable, "").split(",")]
+        return [Path(name).expanduser() for name in names if name] or list(defaults)
+
+    home = Path.home()
+    config = roots("XDG_CONFIG_HOME", home / ".config")[0]
+    places = [root / "projects" for root in roots("CLAUDE_CONFIG_DIR", home / ".claude", config / "claude")]
+    for root in roots("CODEX_HOME", home / ".codex"):
+        places += [root / "sessions", root / "archived_sessions"]
+    places += [root / ".gemini" / "tmp" for root in roots("GEMINI_CLI_HOME", home)]
+    return list({place.resolve(): place for place in places if place.is_dir()}.values())

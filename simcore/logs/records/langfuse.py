@@ -1,0 +1,100 @@
+"""Langfuse observations, and the traces that say whose they are."""
+
+import re
+from itertools import combinations
+
+from simcore.logs.records.rows import Found, Row
+from simcore.logs.records.values import Record, amount, as_number, count, moment, part, text
+
+_USAGE = ("usage_details", "usageDetails")
+_CALLS = ("GENERATION", "EMBEDDING")
+# Senders name their own buckets. The first pattern that matches decides.
+_BUCKETS = {
+    "total": r"^total(_?tokens?(_?count)?)?$",
+    "searches": r"web_?search",
+    "long": r"(?<![0-9])(1h|12h)",
+    "short": r"(?<![0-9])(5m|30m)",
+    "write": r"cache.*(creation|write)",
+    "input": r"^(input|prompt)(_?tokens?(_?count)?)?$|uncached|cache_miss",
+    "read": r"cache",
+    "reasoning": r"reasoning|thought|thinking",
+    "output": r"^(output|completion|candidates)(_?tokens?(_?count)?)?$",
+    "other_input": r"input|prompt",
+    "other_output": r"output|completion",
+}
+
+
+def format_of(record: Record) -> str | None:
+    keys = record.keys()
+    if keys & set(_USAGE) and keys & {"trace_id", "traceId", "start_time", "startTime"}:
+        return "langfuse-observations"
+    if record.get("type") in _CALLS and keys & {"trace_id", "traceId"}:
+        return "langfuse-observations"
+    if {"id", "timestamp", "tags"} <= keys and keys & {"bookmarked", "release", "htmlPath"}:
+        return "langfuse-traces"
+    return None
+
+
+def _buckets(usage: Record) -> dict[str, int]:
+    sums: dict[str, int] = {}
+    for name, value in usage.items():
+        kind = next((kind for kind, words in _BUCKETS.items() if re.search(words, name.lower())), None)
+        if kind and (tokens := count({kind: as_number(value)}, kind)) is not None:
+            known = sums.get(kind, 0)
+            sums[kind] = known + tokens if kind.startswith("other") else max(known, tokens)
+    if split := sums.get("long", 0) + sums.get("short", 0):
+        sums["write"] = max(sums.get("write", 0), split)
+    return sums
+
+
+def _counts(usage: Record) -> Row:
+    sums = _buckets(usage)
+    inside = {"read": "input", "write": "input", "other_input": "input"}
+    inside |= {"reasoning": "output", "other_output": "output"}
+    extras = {kind: sums.get(kind, 0) for kind in inside}
+    mains = {kind: sums.get(kind, 0) for kind in ("input", "output")}
+    # Buckets should be disjoint. If they exceed the total, those that make up the excess were counted twice.
+    excess = sum(mains.values()) + sum(extras.values()) - sums["total"] if sums.get("total") else 0
+    for twice in (kinds for size in range(1, 6) for kinds in combinations(inside, size) if excess > 0):
+        net = {main: n - sum(extras[k] for k in twice if inside[k] == main) for main, n in mains.items()}
+        if sum(extras[kind] for kind in twice) == excess and min(net.values()) >= 0:
+            mains = net
+            break
+    return Row(
+        mains["input"] + extras["other_input"],
+        sums.get("read"),
+        sums.get("write"),
+        sums.get("long", 0) if "write" in sums else None,
+        mains["output"] + extras["other_output"] + extras["reasoning"],
+        sums.get("reasoning"),
+        web_searches=sums.get("searches"),
+    )
+
+
+def read(record: Record, found: Found) -> None:
+    links, key = found.links, text(record, "id") or found.content_id(record)
+    trace = text(record, "trace_id", "traceId")
+    row = _counts(part(record, *_USAGE) or part(record, "usage"))
+    costs = {"total_cost": record.get("total_cost") or record.get("totalCost")}
+    costs |= {"total": part(record, "cost_details", "costDetails").get("total")}
+    row.stated_cost_usd = amount({name: as_number(usd) for name, usd in costs.items()}, *costs) or None
+    row.time = moment(record, "start_time", "startTime")
+    row.model = text(record, "provided_model_name", "providedModelName", "model")
+    row.request_id = f"{trace}/{key}" if trace else key
+    row.conversation = text(record, "session_id", "sessionId") or trace
+    row.user, row.project = text(record, "user_id", "userId"), text(record, "project_id", "projectId")
+    parent = f"{trace}/{text(record, 'parent_observation_id', 'parentObservationId')}"
+    links.parents[row.request_id] = parent
+    if row.is_empty:
+        return
+    links.covered.add(parent)
+    if (text(record, "type") or "GENERATION").upper() in _CALLS:
+        found.rows.append(row)
+    else:
+        row.is_sum, row.requests = True, None
+        links.echoes.append((row.request_id, row))
+
+
+def read_trace(record: Record, found: Found) -> None:
+    if key := text(record, "id"):
+        found.links.owners[key] = text(record, "user_id", "userId"), text(record, "session_id", "sessionId")

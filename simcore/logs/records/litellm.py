@@ -1,0 +1,43 @@
+"""LiteLLM's standard logging payloads and spend logs."""
+
+from simcore.logs.records import blocks
+from simcore.logs.records.rows import Found
+from simcore.logs.records.values import Record, amount, count, moment, part, text, tier
+
+
+def format_of(record: Record) -> str | None:
+    if "prompt_tokens" not in record or "startTime" not in record:
+        return None
+    if "spend" in record:
+        return "litellm-spend-logs"
+    is_payload = record.keys() & {"response_cost", "call_type", "litellm_call_id", "custom_llm_provider"}
+    return "litellm-standard-logging" if is_payload else None
+
+
+def read(record: Record, found: Found) -> None:
+    key = text(record, "request_id", "id", "litellm_call_id")
+    cost, metadata = amount(record, "response_cost", "spend"), part(record, "metadata")
+    # An answer from LiteLLM's own cache reached no vendor, and a free failure holds only an estimate.
+    if str(record.get("cache_hit")).lower() == "true" or "_cache_hit" in (key or ""):
+        return
+    if record.get("status") == "failure" and not cost:
+        return
+    detail = part(metadata, "usage_object") or part(part(record, "hidden_params"), "usage_object")
+    usage = part(metadata, "additional_usage_values") | {k: v for k, v in detail.items() if v is not None}
+    usage |= {name: record[name] for name in ("prompt_tokens", "completion_tokens") if count(record, name)}
+    row = blocks.openai(usage)
+    row.time, row.model = moment(record, "startTime"), text(record, "model", "model_group")
+    row.request_id = found.content_id(record) if key in (None, "None") else key
+    row.conversation = text(record, "session_id", "trace_id")
+    row.user = text(record, "end_user", "user") or text(metadata, "user_api_key_user_id")
+    row.project = text(metadata, "user_api_key_team_alias", "user_api_key_team_id") or text(record, "team_id")
+    row.provider, row.retries = text(record, "custom_llm_provider"), count(metadata, "attempted_retries")
+    row.stated_cost_usd = cost or None  # LiteLLM writes 0 for a model that it cannot price
+    stated = text(usage, "service_tier") or text(part(metadata, "cost_breakdown"), "service_tier")
+    stated = stated or text(part(record, "cost_breakdown"), "service_tier")
+    row.service_tier = "fast" if usage.get("speed") == "fast" else tier(stated)
+    row.is_regional = usage.get("inference_geo") == "us"
+    if "batch" in (text(record, "call_type") or ""):
+        row.service_tier, row.is_sum, row.requests = "batch", True, None
+    if not row.is_empty:
+        found.rows.append(row)

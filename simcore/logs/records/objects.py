@@ -1,0 +1,86 @@
+"""Usage in Python objects: SDK responses, dicts, and tables whose cells hold JSON."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from decimal import Decimal
+from enum import Enum
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simcore.logs.reading import Reading
+from simcore.logs.records import exports, langfuse, litellm
+from simcore.logs.records.frames import settle, to_frames
+from simcore.logs.records.rows import Found, to_columns
+from simcore.logs.records.values import as_number
+
+_NUMBERS = ("prompt_tokens", "completion_tokens", "spend", "response_cost")
+_NULLS = ("", "\\N", "NULL", "null")  # as databases write them in CSV
+_UNUSED = ("input", "output", "messages", "response", "proxy_server_request")
+
+
+def _plain(value: Any) -> Any:
+    """The value as JSON would have it."""
+    if isinstance(value, Enum):
+        return _plain(value.value)
+    if value is None or value is pd.NA or value is pd.NaT:
+        return None
+    if isinstance(value, np.generic | np.ndarray):
+        return _plain(value.tolist())
+    if isinstance(value, str | int | float):
+        return value
+    if isinstance(value, Decimal):
+        return float(value)
+    if isinstance(value, datetime):
+        return value.isoformat()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        is_map = value and all(isinstance(each, tuple) and len(each) == 2 for each in value)  # from Arrow
+        return _plain(dict(value)) if is_map else [_plain(each) for each in value]
+    if hasattr(value, "model_dump"):
+        return _plain(value.model_dump() | {"_hidden_params": _litellm_extras(value)})
+    if hasattr(value, "to_dict"):
+        return _plain(value.to_dict())
+    fields = getattr(value, "__dict__", {})
+    return _plain({key: each for key, each in fields.items() if not key.startswith("_")}) or None
+
+
+def _litellm_extras(response: Any) -> dict[str, Any]:
+    hidden = getattr(response, "_hidden_params", None)
+    return {key: hidden.get(key) for key in ("response_cost", "cache_hit")} if isinstance(hidden, dict) else {}
+
+
+def _read(objects: Iterable[Any], found: Found, first: int) -> Reading:
+    for number, value in enumerate(objects, first):
+        try:
+            if not exports.read(_plain(value), number, found):
+                found.skip(number, f"this {type(value).__name__} holds no usage in a known form")
+        except RecursionError:
+            found.skip(number, "it is nested too deeply")
+    return Reading(settle(to_frames(to_columns(found.rows)), found.links), {}, found.skipped)
+
+
+def read_objects(objects: Iterable[Any]) -> Reading:
+    """Responses of any vendor, as SDK objects or dicts. One that is skipped is named by its place."""
+    return _read(objects, Found("objects"), 1)
+
+
+def _cell(name: str, value: Any) -> Any:
+    if (isinstance(value, float) and np.isnan(value)) or (isinstance(value, str) and value in _NULLS):
+        return None
+    return as_number(value) if name in _NUMBERS else value
+
+
+def read_nested(frame: pd.DataFrame, source: str = "table") -> Reading | None:
+    """A Langfuse or LiteLLM export, or None if the table is neither. The header counts as line 1."""
+    names = [str(name) for name in frame.columns]
+    header = dict.fromkeys(names)
+    if not (litellm.format_of(header) or langfuse.format_of(header) == "langfuse-observations"):
+        return None
+    rows = (
+        {name: _cell(name, value) for name, value in zip(names, row, strict=True) if name not in _UNUSED}
+        for row in frame.itertuples(index=False, name=None)
+    )
+    return _read(rows, Found(source), 2)

@@ -1,0 +1,71 @@
+"""OpenTelemetry spans in OTLP JSON, with `gen_ai` attributes."""
+
+from collections.abc import Iterator
+
+from simcore.logs.records.blocks import from_gross
+from simcore.logs.records.rows import Found
+from simcore.logs.records.values import Record, amount, as_number, count, moment, parts, text, tier
+
+_PREFIX = "gen_ai.usage."
+_CALLS = ("chat", "text_completion", "generate_content", "embeddings")
+_READS = (
+    "cache_read.input_tokens",
+    "cache_read_input_tokens",
+    "cache_read_tokens",
+    "input_tokens.cached",
+    "input_cached_tokens",
+)
+_WRITES = (
+    "cache_creation.input_tokens",
+    "cache_write.input_tokens",
+    "cache_creation_input_tokens",
+    "cache_write_input_tokens",
+    "cache_write_tokens",
+    "input_tokens.cache_write",
+)
+_REASONING = ("reasoning.output_tokens", "reasoning_tokens", "output_tokens.reasoning")
+
+
+def _attributes(holder: object) -> Record:
+    pairs = parts(holder, "attributes") if isinstance(holder, dict) else []
+    values = {str(pair.get("key")): pair.get("value") for pair in pairs}
+    return {k: next(iter(v.values()), None) if isinstance(v, dict) else v for k, v in values.items()}
+
+
+def spans(record: Record) -> Iterator[Record]:
+    """Each span, with its own attributes and its resource's in one flat object."""
+    for resource in parts(record, "resourceSpans", "resource_spans"):
+        shared = _attributes(resource.get("resource"))
+        for scope in parts(resource, "scopeSpans", "scope_spans", "instrumentationLibrarySpans"):
+            for span in parts(scope, "spans"):
+                yield shared | _attributes(span) | span
+
+
+def read(span: Record, found: Found) -> None:
+    links, trace = found.links, text(span, "traceId", "trace_id")
+    key = f"{trace}/{text(span, 'spanId', 'span_id') or found.content_id(span)}"
+    parent = links.parents[key] = f"{trace}/{text(span, 'parentSpanId', 'parent_span_id')}"
+    usage = {k.removeprefix(_PREFIX): as_number(v) for k, v in span.items() if k.startswith(_PREFIX)}
+    prompt = count(usage, "input_tokens", "prompt_tokens")
+    output = count(usage, "output_tokens", "completion_tokens")
+    row = from_gross(prompt, count(usage, *_READS), count(usage, *_WRITES), None, output, count(usage, *_REASONING))
+    if row.is_empty:
+        return
+    row.time = moment(span, "startTimeUnixNano", "start_time_unix_nano")
+    row.model = text(span, "gen_ai.response.model", "gen_ai.request.model")
+    row.provider = text(span, "gen_ai.provider.name", "gen_ai.system")
+    row.conversation = text(span, "gen_ai.conversation.id", "session.id") or trace
+    row.user, row.project = text(span, "user.id", "enduser.id"), text(span, "service.name")
+    row.service_tier = tier(text(span, "openai.response.service_tier", "gen_ai.openai.response.service_tier"))
+    row.stated_cost_usd = amount(usage, "cost")
+    # Two instrumentations may each log one call, one span inside the other.
+    links.covered |= {parent, f"{parent}:{prompt}:{output}"}
+    operation = text(span, "gen_ai.operation.name")
+    if operation in _CALLS:
+        row.request_id = text(span, "gen_ai.response.id") or key
+        links.echoes.append((f"{key}:{prompt}:{output}", row))
+    else:
+        row.request_id = key
+        if operation:
+            row.is_sum, row.requests = True, None
+        links.echoes.append((key, row))

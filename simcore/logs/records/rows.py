@@ -1,0 +1,97 @@
+"""What the reader of each format fills in."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from simcore.logs.records.values import digest
+
+Columns = dict[str, Any]  # a tuple of values, or the one value that every row has
+
+
+class Row(msgspec.Struct, gc=False):
+    """A ledger row. The counts come first, so that a usage block can give them by position."""
+
+    fresh_input_tokens: int = 0
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    cache_write_long_tokens: int | None = None
+    output_tokens: int = 0
+    reasoning_tokens: int | None = None
+    time: float | None = None  # seconds since 1970
+    model: str | None = None
+    request_id: str | None = None
+    conversation: str | None = None
+    user: str | None = None
+    project: str | None = None
+    provider: str | None = None
+    service_tier: str | None = None
+    stated_cost_usd: float | None = None
+    output_is_final: bool = True
+    requests: int | None = 1
+    is_sum: bool = False
+    after: str | None = None
+    is_subagent: bool = False
+    retries: int | None = None
+    web_searches: int | None = None
+    is_regional: bool = False
+    meter: dict[str, Any] | None = None  # METER_COLUMNS
+
+    @property
+    def is_empty(self) -> bool:
+        inputs = self.fresh_input_tokens or self.cache_read_tokens or self.cache_write_tokens
+        return not (inputs or self.output_tokens or self.web_searches or self.stated_cost_usd)
+
+
+@dataclass
+class Links:
+    """What can be settled only when every file has been read."""
+
+    echoes: list[tuple[str, Row]] = field(default_factory=list)  # each counts unless its key is covered
+    covered: set[str] = field(default_factory=set)
+    parents: dict[str, str] = field(default_factory=dict)  # a covered key covers its ancestors
+    owners: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)  # trace: user, session
+
+    def update(self, other: "Links") -> None:
+        self.echoes += other.echoes
+        self.covered |= other.covered
+        self.parents |= other.parents
+        self.owners |= other.owners
+
+    def originals(self) -> list[Row]:
+        """The echoes that turned out to repeat nothing."""
+        covered = set(self.covered)
+        for key in self.covered:
+            while (key := self.parents.get(key, "")) and key not in covered:
+                covered.add(key)
+        return [row for key, row in self.echoes if key not in covered]
+
+
+@dataclass
+class Found:
+    """What one source holds."""
+
+    source: str
+    links: Links = field(default_factory=Links)
+    rows: list[Row] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    repeats: Counter[str] = field(default_factory=Counter)
+
+    def skip(self, line: int, why: object) -> None:
+        self.skipped.append(f"{self.source}:{line}: {why}")
+
+    def content_id(self, content: Any) -> str:
+        """An id for a record that has none. Twins in one source differ; copies of the source agree."""
+        key = digest(content)
+        self.repeats[key] += 1
+        return f"{key}-{self.repeats[key]}"
+
+
+def to_columns(rows: list[Row]) -> Columns:
+    values = zip(*map(msgspec.structs.astuple, rows), strict=True)
+    return {
+        name: each[0] if name != "request_id" and each[0] == each[-1] and each == each[:1] * len(each) else each
+        for name, each in zip(Row.__struct_fields__, values, strict=False)
+    }

@@ -1,0 +1,77 @@
+"""Recognising and reading a batch of files, here or in a worker process."""
+
+import pickle
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from simcore.logs.records import claude_code, codex, exports, gemini_cli
+from simcore.logs.records.rows import Columns, Found, Links, Row, to_columns
+from simcore.logs.records.stream import Lines, decode, records
+
+RECORDS_TO_RECOGNISE = 1000
+_AGENTS = {"claude-code": claude_code, "codex": codex, "gemini-cli": gemini_cli}
+_TOO_DEEP = "the JSON is nested too deeply"
+
+
+@dataclass
+class Scan:
+    columns: Columns = field(default_factory=dict)
+    links: Links = field(default_factory=Links)
+    formats: dict[Path, str] = field(default_factory=dict)
+    skipped: list[str] = field(default_factory=list)
+
+
+def recognise(path: Path, found: Found) -> str | None:
+    """The format of the first record that has one. `found` is left with the faults of a file with no JSON."""
+    has_json = False
+    for number, raw in islice(records(path, found), RECORDS_TO_RECOGNISE):
+        try:
+            record = decode(raw)
+            has_json = True
+            for name, agent in _AGENTS.items():
+                if isinstance(record, dict) and agent.recognises(record):
+                    return name
+            if export := exports.format_of(record):
+                return export
+        except (ValueError, RecursionError) as error:
+            found.skip(number, error)
+    del found.skipped[0 if has_json else 1 :]
+    return None
+
+
+def _read_exports(lines: Lines, found: Found) -> None:
+    for number, raw in lines:
+        try:
+            # Requests and stream events may lie between responses. Only unread counts are a loss.
+            if not exports.read(decode(raw), number, found) and (b'_tokens":' in raw and b'"usage' in raw):
+                found.skip(number, "its usage is in no known form")
+        except ValueError as error:
+            found.skip(number, error)
+        except RecursionError:
+            found.skip(number, _TOO_DEEP)
+
+
+def scan(paths: Sequence[Path]) -> Scan:
+    result = Scan()
+    rows: list[Row] = []
+    for path in paths:
+        found = Found(str(path))
+        if name := recognise(path, found):
+            result.formats[path] = name
+            found = Found(str(path), result.links)
+            if name in _AGENTS:
+                _AGENTS[name].read(records(path, found), path, found)
+            else:
+                _read_exports(records(path, found), found)
+        rows += found.rows
+        result.skipped += found.skipped
+    result.columns = to_columns(rows)
+    return result
+
+
+def serve() -> None:
+    """A worker's whole life: paths in, a scan out."""
+    pickle.dump(scan(pickle.load(sys.stdin.buffer)), sys.stdout.buffer)

@@ -1,0 +1,110 @@
+"""A file as numbered JSON records, whether one to a line or pretty-printed."""
+
+import codecs
+import gzip
+import json
+import re
+import zlib
+from collections.abc import Iterator
+from io import BufferedIOBase, BufferedReader, FileIO
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from simcore.inputs.errors import InputError
+from simcore.logs.records.rows import Found
+
+MAX_LINE_BYTES = 128 * 2**20
+MAX_DOCUMENT_BYTES = 256 * 2**20
+MAX_UNPACKED_BYTES = 8 * 2**30
+TORN = "not valid JSON; it may have been cut short"
+LOOSE = msgspec.json.Decoder()
+Lines = Iterator[tuple[int, bytes]]
+
+_UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# A list, or an object whose first line ends open and is not followed by another object.
+_DOCUMENT = re.compile(rb"\s*(\[\s*[{\[\]]|\{[ \t\r]*\n\s*\"|\{[^\n]*[,\[{][ \t\r]*\n([ \t]+[\"{]|\"))")
+_BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
+
+
+def _plain_number(digits: str) -> float | str:
+    number = float(digits)
+    return digits if abs(number) == float("inf") else int(number) if number.is_integer() else number
+
+
+def decode(line: bytes, decoder: msgspec.json.Decoder = LOOSE) -> Any:
+    """Forgives what writers really emit: half an emoji, a stray byte, NaN in a field that is not used."""
+    try:
+        return decoder.decode(line)
+    except (ValueError, RecursionError):
+        try:
+            mended = line.decode(errors="replace").lstrip("\ufeff\0")
+            value = json.loads(mended, parse_constant=str, parse_float=_plain_number, strict=False)
+            return decoder.decode(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+        except msgspec.ValidationError:
+            raise
+        except (ValueError, RecursionError):
+            raise ValueError(TORN) from None
+
+
+def _too_large(found: Found, what: str, limit: int) -> InputError:
+    return InputError(f"{found.source}: {what} over {limit // 2**20:,} MiB. Split it into JSON Lines files.")
+
+
+def _lines(file: BufferedIOBase, found: Found) -> Lines:
+    is_packed = isinstance(file, gzip.GzipFile)
+    number, is_cut = 0, False
+    while line := file.readline(MAX_LINE_BYTES):
+        if is_packed and file.tell() > MAX_UNPACKED_BYTES:
+            raise _too_large(found, "it unpacks to", MAX_UNPACKED_BYTES)
+        if not is_cut:
+            number += 1
+            if len(line) < MAX_LINE_BYTES:
+                if not line.isspace():
+                    yield number, line
+                continue
+            found.skip(number, f"the line is over {MAX_LINE_BYTES // 2**20} MiB")
+        is_cut = not line.endswith(b"\n")
+
+
+def _values(document: str, found: Found) -> Lines:
+    """Values that follow one another, and the items of lists."""
+    scan = json.JSONDecoder(strict=False).raw_decode
+    end, counted, number = 0, 0, 1
+    while (gap := _BETWEEN.match(document, end)) and (start := gap.end()) < len(document):
+        number, counted = number + document.count("\n", counted, start), start
+        try:
+            end = scan(document, start)[1]
+        except (ValueError, RecursionError):
+            found.skip(number, TORN)
+            indent = document[document.rfind("\n", 0, start) + 1 : start]
+            end = document.find(f"\n{indent if indent.isspace() else ''}{{", start)
+            if end < 0:
+                return
+        else:
+            yield number, document[start:end].encode()
+
+
+def records(path: Path, found: Found) -> Lines:
+    """Each record's first line number and its bytes."""
+    number = 0
+    try:
+        with BufferedReader(FileIO(path), 2**16) as raw:
+            file = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
+            head = file.peek(1)[:4096]
+            if head.startswith(codecs.BOM_UTF8):
+                head = head[len(file.read(3)) :]
+            if head.startswith(_UTF16) or _DOCUMENT.match(head):
+                document = file.read(MAX_DOCUMENT_BYTES + 1)
+                if len(document) > MAX_DOCUMENT_BYTES:
+                    raise _too_large(found, "it is one JSON document of", MAX_DOCUMENT_BYTES)
+                encoding = "utf-16" if head.startswith(_UTF16) else "utf-8"
+                yield from _values(document.decode(encoding, errors="replace"), found)
+            else:
+                for number, line in _lines(file, found):
+                    yield number, line
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        found.skip(number + 1, "the compressed file is damaged from here on")
+    except OSError as error:  # agents delete old logs while we read
+        found.skip(number + 1, f"the file cannot be read ({error.strerror})")
