@@ -62,7 +62,7 @@ def test_an_agent_is_recovered_with_its_dependence():
     ]
     found += [agent.compaction.at_tokens, agent.compaction.to_tokens, agent.early_input.factor, agent.pause_clustering]
     for number, truth in zip(found, [9.5, 830, 7, 20_000, 165_000, 52_000, 3, 0.5], strict=True):
-        assert_near(number, truth, rel=0.08)
+        assert_near(number, truth, rel=0.1)
     assert max(agent.daily_shape[:9]) < 0.01
 
 

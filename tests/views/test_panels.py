@@ -9,7 +9,7 @@ import simcore
 from simcore.views import panels
 from tests.helpers import START, ledger
 
-AGENT = simcore.load_scenario("coding-agent").with_changes({"start": START})
+AGENT = simcore.load_scenario("coding-agent").with_changes({"start": START, "workloads.agent.conversations": 300})
 
 
 TYPED = {"timezone": "Asia/Tokyo", "model": "claude-sonnet-5-5"}
