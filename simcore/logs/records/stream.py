@@ -24,7 +24,7 @@ Lines = Iterator[tuple[int, bytes]]
 
 _UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # A list, or an object whose first line ends open and is not followed by another object.
-_DOCUMENT = re.compile(rb"\s*(\[\s*[{\[\]]|\{[ \t\r]*\n\s*\"|\{[^\n]*[,\[{][ \t\r]*\n([ \t]+[\"{]|\"))")
+_DOCUMENT = re.compile(rb"\s*(\[\s*[{\]]|\{[ \t\r]*\n\s*\"|\{[^\n]*[,\[{][ \t\r]*\n([ \t]+[\"{]|\"))")
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
 
 
