@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from simcore.inputs.ledger import TOKENS, as_ledger
+from simcore.inputs.ledger import FREE, TOKENS, as_ledger
 
 _GROWING = (*TOKENS, "output_is_final", "reasoning_tokens", "web_searches", "retries", "stated_cost_usd")
 _IDENTITY = ("time", "model", "conversation", "user", "project", "service_tier", *TOKENS, "requests")
@@ -27,6 +27,15 @@ def _once_by_id(ledger: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([ledger[~is_repeated], merged.set_axis(copies.head(1).index)]).sort_index()
 
 
+def _without_stand_ins(ledger: pd.DataFrame) -> pd.DataFrame:
+    """A conversation with only errors has an empty row for its retries, until a request of its own carries them."""
+    is_stand_in = ((ledger["requests"] == 0) & (ledger["retries"] > 0)).fillna(False) & (ledger["service_tier"] == FREE)
+    if not is_stand_in.any():
+        return ledger
+    carried = ledger["conversation"][~is_stand_in & (ledger["retries"] > 0)].dropna()
+    return ledger[~(is_stand_in & ledger["conversation"].isin(carried))]
+
+
 def merge(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """One ledger in time order.
 
@@ -41,4 +50,5 @@ def merge(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
         alike = ledger[lacks_id].groupby(list(_IDENTITY), dropna=False, sort=False).ngroup()
         nth = alike.groupby([alike, source[lacks_id]]).cumcount()
         ledger = ledger.drop(alike.index[pd.concat([alike, nth], axis=1).duplicated()])
-    return _once_by_id(ledger.sort_values("time", kind="stable", ignore_index=True)).reset_index(drop=True)
+    ledger = _once_by_id(ledger.sort_values("time", kind="stable", ignore_index=True))
+    return _without_stand_ins(ledger).reset_index(drop=True)

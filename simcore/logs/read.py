@@ -13,7 +13,7 @@ from simcore.inputs.traffic import check_timezone
 from simcore.logs.column_maps import header_score
 from simcore.logs.merge import merge
 from simcore.logs.reading import Reading, UnknownFormatError
-from simcore.logs.records.files import flat_rows, read_records, usual_places
+from simcore.logs.records.files import flat_rows, is_agents_own, read_records, usual_places
 from simcore.logs.records.objects import read_nested, read_objects
 from simcore.logs.sheets import TABLES, read_sheets, suffix_of
 from simcore.logs.tables import Hints, to_rows
@@ -37,7 +37,7 @@ class _Found:
         self.skipped += reading.skipped
 
     def add_table(self, frame: pd.DataFrame, source: str, hints: Hints) -> None:
-        if nested := read_nested(frame):
+        if nested := read_nested(frame, source):
             return self.add(nested)
         rows, export, notes = to_rows(frame, source, hints)
         self.add(Reading([rows], {Path(source): export.name}))
@@ -52,7 +52,7 @@ def _months(first: Any, last: Any) -> set[str]:
 
 
 def _files_in(folder: Path) -> Iterator[Path]:
-    for path in sorted(folder.rglob("*")):
+    for path in sorted(folder.rglob("*"), key=lambda path: path.parts):
         is_usage = suffix_of(path) in (*RECORDS, *TABLES) and not path.name.startswith((".", "~$"))
         if is_usage and path.is_file():
             yield path
@@ -60,14 +60,17 @@ def _files_in(folder: Path) -> Iterator[Path]:
 
 def _read_file(path: Path, hints: Hints, found: _Found) -> None:
     """A file that the JSON readers did not recognise."""
+    skipped = []
     if suffix_of(path) not in RECORDS:
         sheets = read_sheets(path, partial(header_score, own=hints.columns))
     elif (rows := flat_rows(path)) is not None:
+        skipped = rows.attrs.pop("skipped")
         sheets = [rows.set_axis(range(1, len(rows) + 1))]
     else:
         raise UnknownFormatError(f"{path}: this is no known log format. docs/log-formats.md lists those that are.")
     for sheet in sheets:
         found.add_table(sheet, f"{path}{sheet.attrs.get('sheet', '')}", hints)
+    found.skipped += skipped
 
 
 def _read_paths(paths: Sequence[Path], hints: Hints, found: _Found) -> None:
@@ -75,7 +78,9 @@ def _read_paths(paths: Sequence[Path], hints: Hints, found: _Found) -> None:
         if not path.exists():
             raise InputError(f"{path}: there is no such file or folder. Check the path.")
     listed = {path: list(_files_in(path)) if path.is_dir() else [path] for path in paths}
-    files = list({file.resolve(): file for group in listed.values() for file in group}.values())
+    files = [file for group in listed.values() for file in group]
+    if len(listed) > 1:  # they may overlap
+        files = list({file.resolve(): file for file in files}.values())
     reading = read_records([file for file in files if suffix_of(file) not in TABLES])
     found.add(reading)
     faults = {}
@@ -93,9 +98,9 @@ def _read_paths(paths: Sequence[Path], hints: Hints, found: _Found) -> None:
                 f" {faults[group[0]]}" if group else " Give a folder with .jsonl, .json, .csv, .xlsx or .parquet files."
             )
             raise InputError(f"{path}: this folder holds no usage logs.{why}")
-    if faults:
-        names = ", ".join(file.name for file in list(faults)[:3]) + ", …" * (len(faults) > 3)
-        found.notes.append(f"Files in no known format are left out ({len(faults):,}): {names}.")
+    if unknown := [file.name for file in faults if not is_agents_own(file)]:
+        names = ", ".join(unknown[:3]) + ", …" * (len(unknown) > 3)
+        found.notes.append(f"Files in no known format are left out ({len(unknown):,}): {names}.")
 
 
 def _is_path(source: Any) -> bool:

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 import uuid
+from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -19,13 +20,14 @@ ROUNDS = 5
 MODELS = ("claude-opus-4-6", "claude-sonnet-4-6", "claude-haiku-4-5-20251001")
 SOURCE = "".join(path.read_text(encoding="utf-8") for path in sorted((ROOT / "simcore").rglob("*.py")))
 OURS = """
-import json, sys, time, simcore
-read, price = simcore.read_usage, simcore.price
-start = time.perf_counter()
-ledger = price(read(sys.argv[1]))
-seconds = time.perf_counter() - start
+import json, os, sys, time, simcore
+read, price, calls = simcore.read_usage, simcore.price, []
+for _ in range(int(sys.argv[2])):
+    start, cpu = time.perf_counter(), sum(os.times()[:4])
+    ledger = price(read(sys.argv[1]))
+    calls.append([time.perf_counter() - start, sum(os.times()[:4]) - cpu])
 names = ["fresh_input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens"]
-print(json.dumps({"tokens": [int(ledger[name].sum()) for name in names], "seconds": seconds}))
+print(json.dumps({"tokens": [int(ledger[name].sum()) for name in names], "calls": calls}))
 """
 THEIR_TOKENS = ("inputTokens", "cacheReadTokens", "cacheCreationTokens", "outputTokens")
 
@@ -93,33 +95,36 @@ def generate(folder, megabytes):
 
 
 def run(command, folder):
-    """What a command prints as JSON, its seconds, and its peak memory in MB."""
+    """What a command prints as JSON, its seconds, its CPU seconds, and its peak memory in MB."""
     env = os.environ | {"HOME": str(folder), "CLAUDE_CONFIG_DIR": str(folder)}
     start = time.perf_counter()
     with subprocess.Popen(command, env=env, cwd=ROOT, stdout=subprocess.PIPE) as process:
         printed = process.stdout.read()
-        peak = os.wait4(process.pid, 0)[2].ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    return json.loads(printed), time.perf_counter() - start, peak
+        used = os.wait4(process.pid, 0)[2]
+    peak = used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return json.loads(printed), time.perf_counter() - start, used.ru_utime + used.ru_stime, peak
 
 
 def main(megabytes=600):
-    ours, imported, theirs = [], [], []
+    times = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
         totals = generate(Path(folder), megabytes)
         for _ in range(ROUNDS):
-            printed, seconds, peak = run([sys.executable, "-c", OURS, folder], folder)
+            printed, *seconds, peak = run([sys.executable, "-c", OURS, folder, "1"], folder)
             assert printed["tokens"] == totals
-            ours.append(seconds)
-            imported.append(printed["seconds"])
+            times["whole process"].append(seconds)
+            first, second = run([sys.executable, "-c", OURS, folder, "2"], folder)[0]["calls"]
+            times["first call, after imports"].append(first)
+            times["second call, prices loaded"].append(second)
             if shutil.which("ccusage"):
-                printed, seconds, _ = run(["ccusage", "claude", "daily", "--offline", "--json"], folder)
+                printed, *seconds, _ = run(["ccusage", "claude", "daily", "--offline", "--json"], folder)
                 assert [printed["totals"][name] for name in THEIR_TOKENS] == totals
-                theirs.append(seconds)
-    whole, work = statistics.median(ours), statistics.median(imported)
-    print(f"simcore: {work:.2f} s after imports, {whole:.2f} s with them, {peak:.0f} MB in its largest process")
-    if theirs:
-        other = statistics.median(theirs)
-        print(f"ccusage: {other:.2f} s. Ratio {work / other:.2f} after imports, {whole / other:.2f} with them")
+                times["ccusage"].append(seconds)
+    medians = {name: [*map(statistics.median, zip(*each, strict=True))] for name, each in times.items()}
+    for name, (wall, cpu) in medians.items():
+        ratio = f", ratio {wall / medians['ccusage'][0]:.2f}" if "ccusage" in medians else ""
+        print(f"{name}: {wall:.2f} s, {cpu:.2f} CPU s{ratio}")
+    print(f"{peak:.0f} MB in simcore's largest process")
 
 
 if __name__ == "__main__":

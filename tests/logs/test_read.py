@@ -1,6 +1,8 @@
 """Folders, several people, and the saved ledger."""
 
+import json
 import os
+import shutil
 
 import pandas as pd
 import pytest
@@ -38,6 +40,32 @@ def test_an_empty_folder_and_an_unknown_format_are_errors(cli, tmp_path):
     assert "settings.json" in cli("usage", tmp_path / "settings.json", code=2)
     ledger(output_tokens=5).to_csv(tmp_path / "usage.csv")
     assert "left out (1): settings.json" in cli("usage", tmp_path)
+
+
+def test_objects_and_nested_tables_name_their_format_and_source(tmp_path):
+    response = {"type": "message", "id": "a", "model": "m", "usage": {"input_tokens": 1, "output_tokens": 2}}
+    assert read_usage([response]).attrs["formats"] == ["anthropic-response"]
+    spend = {"call_type": "acompletion", "model": "m", "spend": 1, "startTime": TIMES[0], "completion_tokens": 2}
+    rows = [spend | {"request_id": "a", "prompt_tokens": 1}, spend | {"request_id": "b", "prompt_tokens": -1}]
+    pd.DataFrame(rows).to_csv(path := tmp_path / "spend.csv", index=False)
+    found = read_usage(path).attrs
+    assert found["formats"] == ["litellm-spend-logs"]
+    assert found["skipped"][0].startswith(f"{path}:3: ")
+
+
+def test_a_torn_line_among_flat_rows_is_reported(tmp_path):
+    row, path = json.dumps({"model": "m", "input_tokens": 3, "output_tokens": 4}), tmp_path / "rows.jsonl"
+    path.write_text(f"{row}\n{row[:-5]}\n{row}\n")
+    rows = read_usage(path)
+    assert (len(rows), rows.attrs["skipped_lines"]) == (2, 1)
+    assert rows.attrs["skipped"][0].startswith(f"{path}:2: ")
+
+
+def test_the_agents_other_files_are_passed_over_in_silence(tmp_path):
+    folder = shutil.copytree(CASES / "claude-cache-1h" / "input", tmp_path / "logs")
+    for name in ("journal.jsonl", "logs.json", "agent-a1.meta.json", "other.json"):
+        (folder / name).write_text('{"theme": "dark"}')
+    assert read_usage(folder).attrs["notes"] == ["Files in no known format are left out (1): other.json."]
 
 
 @pytest.mark.parametrize(

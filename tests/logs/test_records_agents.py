@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from simcore import read_usage, save_ledger, usage
 from simcore.inputs.errors import InputError
 from simcore.inputs.ledger import TOKENS
 from simcore.logs.merge import merge
@@ -58,6 +59,21 @@ def test_claude_keeps_what_came_before_each_request(write):
     assert ledger.retries.tolist() == [2, 0, 1]
     assert ledger.output_is_final.tolist() == [True, False, True]
     assert set(ledger.project) == {"app"}
+
+
+@pytest.mark.parametrize("cut", range(2, 8))
+def test_retries_count_once_when_a_saved_ledger_meets_a_later_read(write, tmp_path, cut):
+    lines, saved = [ASK, ERROR, ERROR, reply("a"), ERROR, reply("b"), ERROR], tmp_path / "ledger.parquet"
+    save_ledger(read_usage(write(*lines[:cut])), saved)
+    assert read_usage(saved).retries.sum() == lines[:cut].count(ERROR)
+    for ledger in (read_usage(saved, log := write(*lines)), save_ledger(read_usage(log), saved)):
+        assert ledger.retries.tolist() == [3, 1]
+
+
+def test_a_conversation_of_errors_needs_no_caveat(write):
+    answer = usage(read_usage(write(ASK, ERROR | {"sessionId": "failed"}, reply("a", cache_read_input_tokens=0))))
+    assert (answer.totals["retries"], answer.totals["unpriced_rows"]) == (1, 0)
+    assert not [note for note in answer.notes if "price" in note]
 
 
 def test_claude_keeps_retries_that_never_succeeded(write):
@@ -167,11 +183,22 @@ def test_workers_agree_with_one_process(write, monkeypatch, python):
     paths = [write(ASK, reply(str(n)), "{", name=f"{n}.jsonl") for n in range(6)]
     alone = read_records(paths)
     monkeypatch.setattr(workers, "MIN_WORKER_BYTES", 100)
+    monkeypatch.setattr(workers, "BATCH_BYTES", 100)
     if python:
         monkeypatch.setattr("sys.executable", python)
     shared = read_records(paths)
     assert merge(shared.frames).equals(merge(alone.frames))
     assert (shared.skipped, shared.formats) == (alone.skipped, alone.formats)
+
+
+def test_an_error_in_a_worker_reaches_the_caller(write, monkeypatch):
+    paths = [write(reply(str(n)), name=f"{n}.jsonl") for n in range(4)]
+    with paths[0].open("wb") as file:
+        file.write(b"[{")
+        file.truncate(stream.MAX_DOCUMENT_BYTES + 1)
+    monkeypatch.setattr(workers, "BATCH_BYTES", 100)
+    with pytest.raises(InputError, match="Split it"):
+        read_records(paths)
 
 
 def codex(kind, second=0, /, **payload):

@@ -55,9 +55,9 @@ class Thread:
     is_subagent: bool
     project: str | None
     after: str | None = None
-    retries: int = 0
-    error: Row | None = None  # carries the retries if no request ever succeeds
-    last: str = ""  # the key of its last response
+    retries: int = 0  # before its first response
+    error: Row | None = None  # carries those if no request ever succeeds
+    last: "Response | None" = None
 
 
 class Response(msgspec.Struct, gc=False):
@@ -92,9 +92,10 @@ def _is_loss(raw: bytes) -> bool:
 def _note(line: Line, thread: Thread) -> None:
     """Take in a line that comes between requests."""
     if line.subtype == "api_error":
+        # The request before is in every later read too, so a saved ledger merges without counting it twice.
+        (thread.last or thread).retries += 1
         key = line.uuid or f"{thread.name}:{line.timestamp}"
-        thread.error = thread.error or Row(time=epoch(line.timestamp), request_id=key, stated_cost_usd=0.0)
-        thread.retries += 1
+        thread.error = thread.error or Row(0, 0, 0, 0, time=epoch(line.timestamp), request_id=key, service_tier="free")
     elif line.subtype == "compact_boundary" or line.is_compact_summary:
         thread.after = "compaction"
     elif line.type == "user" and thread.after != "compaction" and not (line.is_meta and thread.after):
@@ -148,7 +149,8 @@ def read(lines: Lines, path: Path, found: Found) -> None:
             if not (thread := threads.get((session, agent))):
                 name = f"{session or stem}/{agent}" if agent else session or stem
                 thread = threads[session, agent] = Thread(name, bool(agent), None)
-            thread.project = thread.project or folder_name(outer.cwd)
+            if not thread.project:
+                thread.project = folder_name(outer.cwd)
             message = line.message
             if not message or not (usage := message.usage) or line.type == "user":
                 _note(line, thread)
@@ -165,19 +167,15 @@ def read(lines: Lines, path: Path, found: Found) -> None:
             time = epoch(line.timestamp or outer.timestamp)
             response = Response(key, thread, time, None, 0, message.model, usage, is_final, line.cost)
             responses.append(response)
-            if known:  # the counts differ in several ways, and merging keeps the largest of each
-                response.retries = known.retries
-            else:
+            if not known:  # or else the counts differ in several ways, and merging keeps the largest of each
                 response.after, response.retries = thread.after, thread.retries
-                thread.after, thread.retries, thread.last = None, 0, key
+                thread.after, thread.retries, thread.last = None, 0, response
             latest[key] = response
         except ValueError as error:
             if not isinstance(error, msgspec.ValidationError) or _is_loss(raw):
                 found.skip(number, error)
     for thread in threads.values():
-        if thread.last:
-            latest[thread.last].retries += thread.retries
-        elif row := thread.error:
+        if not thread.last and (row := thread.error):
             row.conversation, row.project, row.is_subagent = thread.name, thread.project, thread.is_subagent
             row.requests, row.retries = 0, thread.retries
             found.rows.append(row)

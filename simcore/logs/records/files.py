@@ -8,21 +8,34 @@ import pandas as pd
 
 from simcore.inputs.errors import InputError
 from simcore.logs.reading import Reading
-from simcore.logs.records.frames import settle, to_frames
+from simcore.logs.records.frames import to_frames, to_table
 from simcore.logs.records.rows import Found, Links
 from simcore.logs.records.stream import decode, records
 from simcore.logs.records.workers import scans
 
+# What the agents keep beside their logs. None of it is usage.
+_AGENTS_OWN = (
+    "journal.jsonl",
+    "history.jsonl",
+    "sessions-index.json",
+    "session_index.jsonl",
+    "agent-*.meta.json",
+    "tool-results/*",
+    "logs.json",
+    "checkpoint-*.json",
+    "checkpoints/*.json",
+)
+
 
 def read_records(paths: Sequence[Path]) -> Reading:
     """A file that is not recognised is absent from `formats`."""
-    reading, links = Reading(), Links()
+    reading, links, tables = Reading(), Links(), []
     for scan in scans(paths):
-        reading.frames.extend(to_frames(scan.columns))
+        tables.append(to_table(scan.columns))
         reading.formats.update(scan.formats)
         reading.skipped.extend(scan.skipped)
         links.update(scan.links)
-    return Reading(settle(reading.frames, links), reading.formats, reading.skipped)
+    return Reading(to_frames(tables, links), reading.formats, reading.skipped)
 
 
 def flat_rows(path: Path) -> pd.DataFrame | None:
@@ -47,6 +60,10 @@ def flat_rows(path: Path) -> pd.DataFrame | None:
         raise InputError(f"{path}: a number in it is too large. Correct or remove that row.") from None
     frame.attrs["skipped"] = found.skipped
     return frame
+
+
+def is_agents_own(path: Path) -> bool:
+    return any(map(path.match, _AGENTS_OWN))
 
 
 def usual_places() -> list[Path]:

@@ -1,5 +1,7 @@
 """Rows as frames with the ledger's columns."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -7,44 +9,44 @@ import pyarrow as pa
 from simcore.inputs.ledger import COLUMNS, METER_COLUMNS
 from simcore.logs.records.rows import Columns, Links, to_columns
 
-
-def _column(values: object, dtype: str, index: pd.Index) -> pd.Series:
-    if not isinstance(values, tuple):
-        return pd.Series(values, index, dtype)
-    if dtype == "str":
-        return pd.Series(pa.array(values, pa.large_string()), index, dtype)
-    if dtype == "Int64":
-        counts = pa.array(values, pa.int64())
-        is_null = counts.is_null().to_numpy(zero_copy_only=False)
-        return pd.Series(pd.arrays.IntegerArray(counts.fill_null(0).to_numpy().copy(), is_null), index)
-    return pd.Series(np.array(values, dtype), index)
+_DTYPES = {name: dtype for name, (dtype, _) in COLUMNS.items()} | {"time": "float64"} | METER_COLUMNS
+_ARROW = {
+    "str": pa.large_string(),
+    "float64": pa.float64(),
+    "int64": pa.int64(),
+    "Int64": pa.int64(),
+    "bool": pa.bool_(),
+}
 
 
-def to_frames(columns: Columns) -> list[pd.DataFrame]:
-    """One frame, or none if there are no rows."""
+def _array(values: Any, name: str, length: int) -> pa.Array:
+    kind = _ARROW[_DTYPES[name]]
+    return pa.array(values, kind) if isinstance(values, tuple) else pa.repeat(pa.scalar(values, kind), length)
+
+
+def to_table(columns: Columns) -> pa.Table:
+    """A batch of rows, packed. Tables are far cheaper than frames to make and to join."""
     if not columns:
-        return []
-    index = pd.RangeIndex(len(columns["request_id"]))
-    series = {
-        name: _column(columns.get(name), "float64" if name == "time" else dtype, index)
-        for name, (dtype, _) in COLUMNS.items()
-    }
-    micros = np.rint(series["time"].to_numpy() * 1e6).astype("datetime64[us]")
-    series["time"] = pd.Series(micros).dt.tz_localize("UTC")
+        return pa.table({})
+    length, named = len(columns["request_id"]), {name: columns.get(name) for name in COLUMNS}
     if meters := columns["meter"]:
-        meters = meters if isinstance(meters, tuple) else [meters] * len(index)
-        for name, dtype in METER_COLUMNS.items():
-            series[name] = _column(tuple(meter and meter.get(name) for meter in meters), dtype, index)
-    return [pd.DataFrame(series, copy=False)]
+        meters = meters if isinstance(meters, tuple) else [meters] * length
+        named |= {name: tuple(meter and meter.get(name) for meter in meters) for name in METER_COLUMNS}
+    return pa.table({name: _array(values, name, length) for name, values in named.items()})
 
 
-def settle(frames: list[pd.DataFrame], links: Links) -> list[pd.DataFrame]:
-    """Add the rows that repeat no other, and give traces their users and sessions."""
-    frames = frames + to_frames(to_columns(links.originals()))
+def to_frames(tables: list[pa.Table], links: Links) -> list[pd.DataFrame]:
+    """One frame, or none if there are no rows. Echoes that repeat nothing are added, and traces get their owners."""
+    table = pa.concat_tables([*tables, to_table(to_columns(links.originals()))], promote_options="default")
+    if not len(table):
+        return []
+    frame = table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get, use_threads=False)
+    frame = frame.astype({name: _DTYPES[name] for name in frame})
+    micros = np.rint(frame["time"].to_numpy() * 1e6).astype("datetime64[us]")
+    frame["time"] = pd.Series(micros).dt.tz_localize("UTC")
     if links.owners:
         owners = pd.DataFrame(list(links.owners.values()), list(links.owners), ["user", "session"], "str")
-        for frame in frames:
-            known = owners.reindex(frame["conversation"]).set_axis(frame.index)
-            frame["user"] = frame["user"].fillna(known["user"])
-            frame["conversation"] = known["session"].fillna(frame["conversation"])
-    return frames
+        known = owners.reindex(frame["conversation"]).set_axis(frame.index)
+        frame["user"] = frame["user"].fillna(known["user"])
+        frame["conversation"] = known["session"].fillna(frame["conversation"])
+    return [frame]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from decimal import Decimal
 from enum import Enum
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 
 from simcore.logs.reading import Reading
 from simcore.logs.records import exports, langfuse, litellm
-from simcore.logs.records.frames import settle, to_frames
+from simcore.logs.records.frames import to_frames, to_table
 from simcore.logs.records.rows import Found, to_columns
 from simcore.logs.records.values import as_number
 
@@ -53,13 +54,17 @@ def _litellm_extras(response: Any) -> dict[str, Any]:
 
 
 def _read(objects: Iterable[Any], found: Found, first: int) -> Reading:
+    name = None  # as in a file, the first known record names the format
     for number, value in enumerate(objects, first):
         try:
-            if not exports.read(_plain(value), number, found):
+            record = _plain(value)
+            name = name or exports.format_of(record)
+            if not exports.read(record, number, found):
                 found.skip(number, f"this {type(value).__name__} holds no usage in a known form")
         except RecursionError:
             found.skip(number, "it is nested too deeply")
-    return Reading(settle(to_frames(to_columns(found.rows)), found.links), {}, found.skipped)
+    frames = to_frames([to_table(to_columns(found.rows))], found.links)
+    return Reading(frames, {Path(found.source): name} if name else {}, found.skipped)
 
 
 def read_objects(objects: Iterable[Any]) -> Reading:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from simcore.logs.records import claude_code, codex, exports, gemini_cli
 from simcore.logs.records.rows import Columns, Found, Links, Row, to_columns
-from simcore.logs.records.stream import Lines, decode, records
+from simcore.logs.records.stream import HEAD_BYTES, Lines, decode, records
 
 RECORDS_TO_RECOGNISE = 1000
 _AGENTS = {"claude-code": claude_code, "codex": codex, "gemini-cli": gemini_cli}
@@ -27,7 +27,7 @@ class Scan:
 def recognise(path: Path, found: Found) -> str | None:
     """The format of the first record that has one. `found` is left with the faults of a file with no JSON."""
     has_json = False
-    for number, raw in islice(records(path, found), RECORDS_TO_RECOGNISE):
+    for number, raw in islice(records(path, found, HEAD_BYTES), RECORDS_TO_RECOGNISE):
         try:
             record = decode(raw)
             has_json = True
@@ -73,5 +73,7 @@ def scan(paths: Sequence[Path]) -> Scan:
 
 
 def serve() -> None:
-    """A worker's whole life: paths in, a scan out."""
-    pickle.dump(scan(pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+    """A worker's whole life: paths in and a scan out, for as long as the caller is there."""
+    while True:
+        sys.stdout.buffer.write(pickle.dumps(scan(pickle.load(sys.stdin.buffer))))
+        sys.stdout.buffer.flush()

@@ -18,6 +18,7 @@ from simcore.logs.records.rows import Found
 MAX_LINE_BYTES = 128 * 2**20
 MAX_DOCUMENT_BYTES = 256 * 2**20
 MAX_UNPACKED_BYTES = 8 * 2**30
+HEAD_BYTES = 4096  # enough to tell the layout
 TORN = "not valid JSON; it may have been cut short"
 LOOSE = msgspec.json.Decoder()
 Lines = Iterator[tuple[int, bytes]]
@@ -52,22 +53,6 @@ def _too_large(found: Found, what: str, limit: int) -> InputError:
     return InputError(f"{found.source}: {what} over {limit // 2**20:,} MiB. Split it into JSON Lines files.")
 
 
-def _lines(file: BufferedIOBase, found: Found) -> Lines:
-    is_packed = isinstance(file, gzip.GzipFile)
-    number, is_cut = 0, False
-    while line := file.readline(MAX_LINE_BYTES):
-        if is_packed and file.tell() > MAX_UNPACKED_BYTES:
-            raise _too_large(found, "it unpacks to", MAX_UNPACKED_BYTES)
-        if not is_cut:
-            number += 1
-            if len(line) < MAX_LINE_BYTES:
-                if not line.isspace():
-                    yield number, line
-                continue
-            found.skip(number, f"the line is over {MAX_LINE_BYTES // 2**20} MiB")
-        is_cut = not line.endswith(b"\n")
-
-
 def _values(document: str, found: Found) -> Lines:
     """Values that follow one another, and the items of lists."""
     scan = json.JSONDecoder(strict=False).raw_decode
@@ -86,24 +71,40 @@ def _values(document: str, found: Found) -> Lines:
             yield number, document[start:end].encode()
 
 
-def records(path: Path, found: Found) -> Lines:
+def _document(file: BufferedIOBase, head: bytes, found: Found) -> str:
+    document = file.read(MAX_DOCUMENT_BYTES + 1)
+    if len(document) > MAX_DOCUMENT_BYTES:
+        raise _too_large(found, "it is one JSON document of", MAX_DOCUMENT_BYTES)
+    return document.decode("utf-16" if head.startswith(_UTF16) else "utf-8", errors="replace")
+
+
+def records(path: Path, found: Found, buffer_bytes: int = 2**18) -> Lines:
     """Each record's first line number and its bytes."""
     number = 0
     try:
-        with BufferedReader(FileIO(path), 2**16) as raw:
-            file = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
-            head = file.peek(1)[:4096]
+        with BufferedReader(FileIO(path), buffer_bytes) as raw:
+            head = raw.peek(1)[:HEAD_BYTES]
+            file: BufferedReader[FileIO] | gzip.GzipFile = raw
+            if is_packed := head.startswith(b"\x1f\x8b"):
+                file = gzip.GzipFile(fileobj=raw)
+                head = file.peek(1)[:HEAD_BYTES]
             if head.startswith(codecs.BOM_UTF8):
                 head = head[len(file.read(3)) :]
             if head.startswith(_UTF16) or _DOCUMENT.match(head):
-                document = file.read(MAX_DOCUMENT_BYTES + 1)
-                if len(document) > MAX_DOCUMENT_BYTES:
-                    raise _too_large(found, "it is one JSON document of", MAX_DOCUMENT_BYTES)
-                encoding = "utf-16" if head.startswith(_UTF16) else "utf-8"
-                yield from _values(document.decode(encoding, errors="replace"), found)
-            else:
-                for number, line in _lines(file, found):
-                    yield number, line
+                yield from _values(_document(file, head, found), found)
+                return
+            is_cut = False
+            while line := file.readline(MAX_LINE_BYTES):
+                if is_packed and file.tell() > MAX_UNPACKED_BYTES:
+                    raise _too_large(found, "it unpacks to", MAX_UNPACKED_BYTES)
+                if not is_cut:
+                    number += 1
+                    if len(line) < MAX_LINE_BYTES:
+                        if not line.isspace():
+                            yield number, line
+                        continue
+                    found.skip(number, f"the line is over {MAX_LINE_BYTES // 2**20} MiB")
+                is_cut = not line.endswith(b"\n")
     except (EOFError, zlib.error, gzip.BadGzipFile):
         found.skip(number + 1, "the compressed file is damaged from here on")
     except OSError as error:  # agents delete old logs while we read
