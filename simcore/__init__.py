@@ -26,6 +26,9 @@ _HOMES = {
     "fit": "analysis.fit",
     "against_actual": "analysis.against_actual",
     "save_scenario": "inputs.scenario_file",
+    "team": "analysis.team",
+    "plan_map": "analysis.plan_map",
+    "meter_timeline": "analysis.meter_timeline",
     "plot": "views.plots",
 }
 __all__ = list(_HOMES)

@@ -54,6 +54,10 @@ def _pairs(texts: list[str] | None) -> dict[str, str]:
     return dict(text.split("=", 1) for text in texts or ())
 
 
+def _by_person(logs: list[str] | None) -> list[Any]:
+    return [_pairs([log]) if "=" in log and not Path(log).exists() else log for log in logs or ()]
+
+
 def _rates(path: Path | None) -> dict[str, Any]:
     if path is None:
         return {}
@@ -63,7 +67,7 @@ def _rates(path: Path | None) -> dict[str, Any]:
 
 
 def _load(sources: list[str], settings: list[str] | None = None, timezone: str | None = None) -> Any:
-    source = simcore.load_source(*sources, timezone=timezone or "UTC")
+    source = simcore.load_source(*_by_person(sources), timezone=timezone or "UTC")
     if not settings:
         return source
     from simcore.analysis.options import parse_settings
@@ -151,14 +155,55 @@ def break_even(
 def plans(
     sources: Sources,
     plans: PlanFile = None,
+    overflow: Annotated[str, typer.Option(help="At a limit: api, wait or lighter.")] = "api",
+    wait_price: Annotated[str, typer.Option(metavar="USD", help="Of an hour of work that a lockout holds up.")] = "50",
+    lighter_model: Annotated[str, typer.Option(help="In place of the plan's own.")] = "",
+    on_plan: Annotated[str | None, typer.Option(metavar="NAME", help="The plan that the logs were made on.")] = None,
+    readings: Annotated[
+        list[str] | None, typer.Option("--reading", help='Such as "62% of the week on Thursday".')
+    ] = None,
+    complete_logs: Annotated[
+        bool, typer.Option("--complete-logs", help="The logs show all that the readings count.")
+    ] = False,
+    seats: Annotated[int | None, typer.Option(help="Scale the people up to a team of this size.")] = None,
+    annual: Annotated[bool, typer.Option("--annual", help="At the price of a year's contract.")] = False,
+    other_vendors: Annotated[bool, typer.Option("--other-vendors", help="Their plans may be recommended too.")] = False,
+    interactive: Annotated[
+        bool | None, typer.Option("--interactive/--service", help="Whose work logs are.", show_default=False)
+    ] = None,
+    offline: Annotated[str, typer.Option(help="Work that can wait: api, batch or idle.")] = "api",
+    offline_projects: Annotated[
+        list[str] | None, typer.Option("--offline-project", help="In logs, work that can wait.")
+    ] = None,
     settings: Settings = None,
-    runs: Runs = 500,
+    timezone: Timezone = None,
+    rates: Rates = None,
+    runs: Annotated[int | None, typer.Option(help="Months to simulate: 1,000 for one person, 200 for a team.")] = None,
     seed: Seed = 0,
     picture: Picture = None,
     as_json: AsJson = False,
 ) -> None:
-    """Which plan should I buy?"""
-    _show(simcore.plans(_load(sources, settings), plans, runs=runs, seed=seed), as_json, picture)
+    """Which plan should I buy? For several people, which seats?"""
+    from simcore.inputs.dates import local_timezone
+
+    terms: dict[str, Any] = {
+        "overflow": overflow,
+        "wait_usd_per_hour": wait_price,
+        "lighter_model": lighter_model,
+        "annual": annual,
+    }
+    terms |= {"on_plan": on_plan, "readings": readings or (), "complete_logs": complete_logs}
+    terms |= {"offline": offline, "offline_projects": offline_projects or (), "interactive": interactive}
+    terms |= {"other_vendors": other_vendors, "timezone": timezone or local_timezone(), "seed": seed, **_rates(rates)}
+    terms |= {} if runs is None else {"runs": runs}
+    if len(sources) > 1 and all(source.lower().endswith(".toml") for source in sources):
+        personas = {Path(source).stem: _load([source], settings) for source in sources}
+        return _show(simcore.team(personas, plans, seats=seats, **terms), as_json, picture)
+    source = _load(sources, settings, timezone)
+    result = (
+        simcore.plans(source, plans, **terms) if seats is None else simcore.team(source, plans, seats=seats, **terms)
+    )
+    _show(result, as_json, picture)
 
 
 @app.command()
@@ -187,14 +232,13 @@ def usage(
     from simcore.analysis.options import parse_settings
     from simcore.inputs.dates import local_timezone
 
-    sources = [_pairs([log]) if "=" in log and not Path(log).exists() else log for log in logs or ()]
     hints = {
         "columns": _pairs(columns),
         "model": model,
         "timezone": timezone or "UTC",
         "day_first": day_first,
     }
-    ledger = simcore.read_usage(*sources, **hints)
+    ledger = simcore.read_usage(*_by_person(logs), **hints)
     what_if = parse_settings(replay or ())
     result = simcore.usage(ledger, timezone=timezone or local_timezone(), what_if=what_if, **_rates(rates))
     if save:

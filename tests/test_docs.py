@@ -28,7 +28,13 @@ def test_toml_examples_load(texts, tmp_path):
     for text in texts:
         (tmp_path / "example.toml").write_text(text, encoding="utf-8")
         tables = tomllib.loads(text)
-        load = simcore.load_scenario if "workloads" in tables else simcore.load_plans if "plans" in tables else tomllib.loads
+        load = (
+            simcore.load_scenario
+            if "workloads" in tables
+            else simcore.load_plans
+            if "plans" in tables
+            else tomllib.loads
+        )
         assert load(text if load is tomllib.loads else tmp_path / "example.toml")
 
 

@@ -12,11 +12,11 @@ from simcore.analysis import words
 from simcore.analysis.options import USAGE, Choice, Stated, costs, span_of
 from simcore.engine.streams import Streams
 from simcore.inputs.errors import InputError, named
-from simcore.inputs.plans import Plan, load_plans
+from simcore.inputs.plans import PAY_AS_YOU_GO, Plan, load_plans
 from simcore.inputs.ranges import Floats, Sweep, parse_whole
 
 if TYPE_CHECKING:
-    from simcore.analysis.plans import Source
+    from simcore.analysis.offers import Source
 
 ZOOM_POINTS = 6
 ZOOMS = 3  # at most; each narrows a crossing sevenfold
@@ -168,22 +168,26 @@ def break_even(
     dotted key, or "usage": a factor on the size of every request. The span is from a twentieth of the
     present value to twenty times it, unless given.
     """
-    known = plans if isinstance(plans, Mapping) else load_plans(plans)
+    known = load_plans(plans)
     choices = Choice.parse(a, known), Choice.parse(b, known)
     if any(vary in choice.changes for choice in choices):
         raise InputError(f"vary: an option sets {vary} too. Vary another input.")
     low, high = span_of(source, choices[0], vary, low, high)
     points, base = named("points", parse_whole, points, least=2, most=500), Streams.checked(runs, seed)
 
-    def at(values: Floats) -> Floats:
-        streams = replace(Streams.checked(len(values) * base.runs, seed), points=len(values))
-        each_run = np.repeat(values, base.runs)
-        swept, usage = ({}, each_run) if vary == USAGE else ({vary: Sweep.over(each_run)}, np.ones(1))
-        usd = [costs(source, replace(c, changes={**c.changes, **swept}), known, streams, usage) for c in choices]
-        return np.reshape(usd, (2, len(values), base.runs))
+    # With a plan, every point of a scenario's sweep needs its own requests, listed one by one.
+    is_slow = vary != USAGE and any(choice.plan != PAY_AS_YOU_GO for choice in choices)
+    base = replace(base, runs=min(base.runs, 20)) if is_slow else base
 
+    def by_input(values: Floats) -> Floats:
+        streams = replace(Streams.checked(len(values) * base.runs, seed), points=len(values))
+        sweep = {vary: Sweep.over(np.repeat(values, base.runs))}
+        swept = [replace(choice, changes={**choice.changes, **sweep}) for choice in choices]
+        return costs(source, swept, known, streams)(np.ones(1)).reshape(2, len(values), base.runs)
+
+    at = costs(source, choices, known, base) if vary == USAGE else by_input
     spaced = np.geomspace if low > 0 and high / low >= 10 else np.linspace
     grid = spaced(low, high, points)
-    values, usd = _trace(at, grid)
+    values, usd = (grid, at(grid)) if is_slow else _trace(at, grid)
     labels = (choices[0].label, choices[1].label)
     return BreakEven(vary, labels, grid, values, usd, _crossings(values, usd[0] - usd[1], labels))

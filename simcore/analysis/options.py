@@ -1,7 +1,7 @@
 """An option, as the user states it: changes to a scenario, a plan to be on, or both."""
 
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,7 @@ from simcore.inputs.ranges import Floats, Range, median, parse_fixed
 from simcore.inputs.scenario import Scenario
 
 if TYPE_CHECKING:
-    from simcore.analysis.plans import Source
+    from simcore.analysis.offers import Source
 
 Stated = Mapping[str, Any] | str | Sequence[str]
 USAGE = "usage"  # a factor on the size of every request
@@ -83,18 +83,33 @@ def span_of(source: "Source", choice: Choice, vary: str, low: Any, high: Any) ->
     return low, high
 
 
-def costs(source: "Source", choice: Choice, plans: Mapping[str, Plan], streams: Streams, usage: Floats) -> Floats:
-    """The option's cost in each run. `usage` multiplies the size of every request."""
-    if isinstance(source, Scenario):
-        source = source.with_changes(choice.changes)
-        if choice.plan == PAY_AS_YOU_GO:
-            return total_usd(source, streams) * usage
-    elif choice.changes:
-        key = next(iter(choice.changes))
+def costs(
+    source: "Source", choices: Sequence[Choice], plans: Mapping[str, Plan], streams: Streams
+) -> Callable[[Floats], Floats]:
+    """A function from factors on usage to each option's cost: [option, factor, run]."""
+    for key in (key for choice in choices for key in choice.changes if not isinstance(source, Scenario)):
         raise InputError(f"{key}: a ledger has no such key. Compare two plans, or a plan and {PAY_AS_YOU_GO}.")
-    from simcore.analysis.plans import weigh
+    sources = [source.with_changes(choice.changes) if choice.changes else source for choice in choices]
+    if isinstance(source, Scenario) and all(choice.plan == PAY_AS_YOU_GO for choice in choices):
+        usd = np.array([total_usd(changed, streams) for changed in sources])
+        return lambda factors: factors[:, None] * usd[:, None]
+    from simcore.analysis.offers import offers
 
-    result = weigh(source, {name: plans[name] for name in plans if name == choice.plan}, streams, usage)
-    if result.not_offered:
-        raise InputError(f"plan: {choice.plan} cannot carry this work, as {result.not_offered[choice.plan]}.")
-    return np.asarray(result[choice.plan].cost_usd)
+    found = [offers(sources[0], plans, streams, {})]
+    for choice, changed in zip(choices[1:], sources[1:], strict=True):
+        found.append(found[0] if choice.changes == choices[0].changes else offers(changed, plans, streams, {}))
+    for choice, offered in zip(choices, found, strict=True):
+        if choice.plan in offered.not_offered:
+            raise InputError(f"plan: {choice.plan} cannot carry this work, as {offered.not_offered[choice.plan]}.")
+
+    def at(factors: Floats) -> Floats:
+        usd = [
+            [
+                offered.bill(choice.plan, offered.periods(seat, seat).scaled(factors)).cost_usd
+                for seat in range(len(offered.demand.people))
+            ]
+            for choice, offered in zip(choices, found, strict=True)
+        ]
+        return np.sum(usd, axis=1).reshape(len(choices), len(factors), -1)
+
+    return at

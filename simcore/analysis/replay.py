@@ -10,18 +10,16 @@ import pandas as pd
 from simcore.analysis import lineage
 from simcore.analysis.history import on_day
 from simcore.analysis.pricing import OwnPrices, price_rows, rates_of
-from simcore.engine.compiled import Ints
+from simcore.analysis.recount import Rules, each, recount, same_or_nearest
 from simcore.engine.logged import serve_all
 from simcore.inputs import catalogue
-from simcore.inputs.cache_rules import OFF, CacheRule, cache_names, cache_rule
-from simcore.inputs.catalogue import FRESH, OUTPUT, READ, WRITE
+from simcore.inputs.cache_rules import cache_rule
+from simcore.inputs.catalogue import FRESH, OUTPUT, READ, WRITE, WRITE_LONG
 from simcore.inputs.dates import parse_day
 from simcore.inputs.errors import InputError, named, suggest
 from simcore.inputs.ledger import FREE, TOKENS, as_ledger, billed_counts, codes, firsts, seconds
 from simcore.inputs.ranges import Floats, median, parse_fixed
 from simcore.inputs.workload import MOST_TOKENS
-
-Rules = tuple[list[CacheRule], Ints]  # the distinct rules, and each request's
 
 
 def _with_model(
@@ -70,21 +68,17 @@ def _rules_wanted(changed: pd.DataFrame, used: Rules, cache: str | None, prices:
     rule_of, rules = codes(kinds, *kinds), []
     for _, kind in kinds.iloc[firsts(rule_of)].iterrows():
         listing, model = lineage.sold(kind, prices)
-        was, names = used[0][kind["used"]], cache_names(listing, model)
-        kept = "default" if was == OFF else was.name if was.name in names else names[0]
         try:
-            rules.append(cache_rule(cache or kept, listing, model))
+            rules.append(
+                cache_rule(cache, listing, model) if cache else same_or_nearest(used[0][kind["used"]], listing, model)
+            )
         except InputError as error:
             raise InputError(f"cache: for {kind['model']}, {error} Give `model` too, or replay other rows.") from None
     return rules, rule_of
 
 
-def _each(rules: Rules, key: str) -> Floats:
-    return np.array([median(getattr(rule, key)) for rule in rules[0]])[rules[1]]
-
-
 def _predict(ledger: pd.DataFrame, counts: Floats, rules: Rules, prefix: Floats, missed: Floats | float) -> Floats:
-    replies = counts[:, OUTPUT] * _each(rules, "holds_reply")
+    replies = counts[:, OUTPUT] * each(rules, "holds_reply")
     requests = lineage.as_known(ledger, lineage.lineage_of(ledger, counts), prefix, replies)
     requests["is_missed"] = missed
     return serve_all(lineage.as_records(rules[0]), rules[1], requests)
@@ -97,35 +91,32 @@ def _recached(
     prefix_tokens: float | None,
     prices: OwnPrices,
 ) -> tuple[pd.DataFrame, Rules]:
-    """The rule is run on what happened and on the change. Only where they differ does it overrule the log."""
     counts = billed_counts(changed)
     used = lineage.rules_used(ledger, billed_counts(ledger), prices)
     wanted = _rules_wanted(changed, used, cache, prices)
     prefix = lineage.observed_prefix(ledger, lineage.lineage_of(ledger, counts), counts)
     prefix = prefix if prefix_tokens is None else np.full(len(ledger), prefix_tokens)
     # The log already holds the chance misses of the cache that it ran under.
-    chance = np.maximum(_each(wanted, "miss_chance") - _each(used, "miss_chance"), 0)
+    chance = np.maximum(each(wanted, "miss_chance") - each(used, "miss_chance"), 0)
     missed = np.random.default_rng(0).random(len(ledger)) < chance
-    (was_cached, was_read), (cached, read) = (
-        _predict(ledger, counts, used, prefix, 0),
-        _predict(changed, counts, wanted, prefix, missed),
+    was, now = _predict(ledger, counts, used, prefix, 0), _predict(changed, counts, wanted, prefix, missed)
+    is_alike = (ledger["model"] == changed["model"]).to_numpy() & (
+        each(used, "lifetime_seconds") == each(wanted, "lifetime_seconds")
     )
-
-    prompt, seen = counts[:, :OUTPUT].sum(axis=1), counts[:, READ]
-    read = np.select([read > was_read, read < was_read], [np.maximum(seen, read), np.minimum(seen, read)], seen)
-    is_alike = (cached == was_cached) & (_each(used, "lifetime_seconds") == _each(wanted, "lifetime_seconds"))
-    is_alike &= (ledger["model"] == changed["model"]).to_numpy() & (read == seen)
-    cached = np.where(is_alike, prompt - counts[:, FRESH], cached)
-    read = np.minimum(read, cached)
-    rates = rates_of(changed, prices, seconds(changed), prompt)
-    writes = np.where(
-        is_alike | (rates[:, WRITE] != rates[:, FRESH]) | (_each(wanted, "is_explicit") > 0), cached - read, 0
+    rates = rates_of(changed, prices, seconds(changed), counts[:, :OUTPUT].sum(axis=1))
+    counts = recount(
+        counts,
+        was,
+        now,
+        is_alike,
+        (rates[:, WRITE] != rates[:, FRESH]) | (each(wanted, "is_explicit") > 0),
+        each(wanted, "is_long"),
     )
     recached = changed.assign(
-        fresh_input_tokens=prompt - read - writes,
-        cache_read_tokens=read,
-        cache_write_tokens=writes,
-        cache_write_long_tokens=writes * _each(wanted, "is_long"),
+        fresh_input_tokens=counts[:, FRESH],
+        cache_read_tokens=counts[:, READ],
+        cache_write_tokens=counts[:, WRITE] + counts[:, WRITE_LONG],
+        cache_write_long_tokens=counts[:, WRITE_LONG],
     )
     return as_ledger(recached), wanted
 
@@ -191,8 +182,8 @@ def replay(
         recached["stated_cost_usd"] = recached["stated_cost_usd"].where(is_same)  # it was for other tokens
         changed = pd.concat([changed[~is_single], recached]).sort_index()
         notes += _cache_notes(ledger.iloc[rows], wanted, prefix)
-        if (is_explicit := _each(wanted, "is_explicit")).any():  # an entry is stored, and its maker reads it
-            hourly = _each(wanted, "storage_usd_per_mtok_hour") / 1e6 * (1 - median(prices.discount))
+        if (is_explicit := each(wanted, "is_explicit")).any():  # an entry is stored, and its maker reads it
+            hourly = each(wanted, "storage_usd_per_mtok_hour") / 1e6 * (1 - median(prices.discount))
             read = rates_of(recached, prices, seconds(recached), np.zeros(len(rows)))[:, READ]
             storage[rows] = is_explicit * billed_counts(recached)[:, WRITE] * (hourly + read)
 

@@ -7,17 +7,18 @@ from simcore.inputs.ranges import times
 from simcore.inputs.scenario import Scenario, load_scenario
 
 if TYPE_CHECKING:
-    from simcore.analysis.plans import Source
+    from simcore.analysis.offers import Source
 
 
 def load_source(*sources: Any, **reading: Any) -> "Source":
     """A scenario or a ledger, whichever is named. One that is already loaded is returned as it is."""
     first = sources[0]
-    if not isinstance(first, str | Path):
+    if not isinstance(first, str | Path | dict):
         return first
-    path = Path(first).expanduser()
-    if len(sources) == 1 and (path.suffix.lower() == ".toml" or not (path.suffix or path.exists())):
-        return load_scenario(first)
+    if len(sources) == 1 and not isinstance(first, dict):
+        path = Path(first).expanduser()
+        if path.suffix.lower() == ".toml" or not (path.suffix or path.exists() or path.parent.name):
+            return load_scenario(first)
     from simcore.logs.read import read_usage
 
     return read_usage(*sources, **reading)

@@ -12,7 +12,7 @@ from simcore.inputs.dates import MONTH_DAYS, midnights
 from simcore.inputs.dists import Get, within
 from simcore.inputs.ranges import Floats, Number
 from simcore.inputs.schema import KeyedError
-from simcore.inputs.traffic import WEEKDAYS, Traffic
+from simcore.inputs.traffic import WEEKDAYS, OfficeHours, Traffic
 
 _ALL = slice(None)
 
@@ -80,8 +80,8 @@ def _weights(key: str, shape: tuple[Number, ...] | None, count: int, get: Get) -
     return np.stack(np.broadcast_arrays(*drawn), axis=1)
 
 
-def _is_open(traffic: Traffic, weekday: Ints, hour: Floats) -> np.ndarray:
-    if not (office := traffic.office_hours):
+def is_open(office: OfficeHours | None, weekday: Ints, hour: Floats) -> np.ndarray:
+    if not office:
         return np.ones(len(hour), dtype=bool)
     shift_began_on = (weekday - (hour < office.start)) % 7
     length = (office.end - office.start) % 24 or 24
@@ -98,7 +98,7 @@ def _slot_seconds(traffic: Traffic) -> int:
     return 3600 if office or traffic.daily_shape else 2 * 86400  # longer than any day
 
 
-def _local_hours(times: Floats, timezone: str) -> Floats:
+def local_hours(times: Floats, timezone: str) -> Floats:
     """Hours since a Monday midnight on the local clock."""
     zone = ZoneInfo(timezone)
     hours, index = np.unique(times // 3600, return_inverse=True)
@@ -117,13 +117,13 @@ def lay_out(
         bounds = midnights(start, days, timezone)
         slots = [np.arange(bounds[day], bounds[day + 1], _slot_seconds(traffic)) for day in range(days)]
         edges = np.concatenate([*slots, bounds[-1:]])
-        weekday, hour = np.divmod(_local_hours((edges[:-1] + edges[1:]) / 2, traffic.timezone or timezone), 24)
+        weekday, hour = np.divmod(local_hours((edges[:-1] + edges[1:]) / 2, traffic.timezone or timezone), 24)
         growth = 1 + get("growth_per_month", traffic.growth_per_month)
         return Calendar(
             edges=edges - edges[0],
             day_of=np.repeat(np.arange(days), [len(day) for day in slots]),
             hour_of=hour.astype(np.int64),
-            open_seconds=np.diff(edges) * _is_open(traffic, weekday.astype(np.int64), hour),
+            open_seconds=np.diff(edges) * is_open(traffic.office_hours, weekday.astype(np.int64), hour),
             hour_weights=_weights("daily_shape", traffic.daily_shape, 24, get),
             weekday_of=weekday.astype(np.int64),
             weekday_weights=_weights("weekly_shape", traffic.weekly_shape, 7, get),

@@ -1,18 +1,24 @@
 """Subscription plans: a fee, a meter, and limits over windows of time."""
 
+from collections.abc import Mapping
 from datetime import date, datetime
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, PlainValidator, model_validator
+from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
+from simcore.inputs.dates import MONTH_DAYS
 from simcore.inputs.errors import InputError, suggest
-from simcore.inputs.ranges import Amount, Number, Positive, bounded
-from simcore.inputs.schema import DATA, KeyedError, Table, one_of, read_toml
+from simcore.inputs.ranges import Amount, Number, Positive, Range, bounded, median, parse_fixed, parse_whole
+from simcore.inputs.schema import KeyedError, Table, one_of, read_toml, shipped
+from simcore.inputs.traffic import OfficeHours, Timezone
 
 PAY_AS_YOU_GO = "pay-as-you-go"
 WINDOWS = ("sliding", "anchored", "fixed", "monthly")
+POLICIES = ("api", "wait", "lighter")  # what happens at a limit
+MOST_LIMITS = 8
 
 
 def _as_list(given: Any) -> Any:
@@ -52,6 +58,16 @@ class Limit(Table):
     resets_at: datetime | None = None  # any one reset of a fixed window; a Monday midnight UTC unless given
     models: Patterns = ("*",)  # that this limit counts and stops
 
+    @property
+    def typical_hours(self) -> float:
+        return median(self.hours or 24.0 * MONTH_DAYS)
+
+    @property
+    def label(self) -> str:
+        named = {24: "daily", 168: "weekly", 24 * MONTH_DAYS: "monthly"}.get(round(self.typical_hours))
+        models = "" if self.models == ("*",) else f" {'/'.join(pattern.strip('*') for pattern in self.models)}"
+        return (named or f"{self.typical_hours:.3g}-hour") + models
+
     @model_validator(mode="after")
     def _has_length(self) -> Self:
         if (self.hours is None) != (self.window == "monthly"):
@@ -59,17 +75,50 @@ class Limit(Table):
         return self
 
 
+class Peak(OfficeHours):
+    """Outside these hours a request counts for `off_peak_weight` of its units."""
+
+    timezone: Timezone = "UTC"
+    off_peak_weight: Annotated[float, PlainValidator(parse_fixed)]
+
+
 class Plan(Table):
     title: str = ""
-    fee_usd: Amount  # a month
+    fee_usd: Amount  # a seat a month
+    annual_fee_usd: Amount | None = None  # the same, on a year's contract
     meter: Annotated[Meter | None, PlainValidator(_parse_meter)] = None  # None: dollars at API prices
     model_weights: dict[str, Amount] = {}  # noqa: RUF012 (pydantic copies defaults)
-    limits: tuple[Limit, ...] = ()
+    peak: Peak | None = None
+    limits: Annotated[tuple[Limit, ...], Field(max_length=MOST_LIMITS)] = ()
     models: Patterns = ("*",)
     excludes: Patterns = ()
     personal: bool = False  # for one person's own work only
+    least_seats: Annotated[int, PlainValidator(lambda seats: parse_whole(seats, least=1))] = 1
+    pooled: bool = False  # the seats share one monthly allowance
+    overage_factor: Amount = 1.0  # on the API price of work over a limit
+    overage_usd_per_unit: Amount | None = None  # in place of that
+    api_credit_usd: Amount = 0.0  # a seat a month; the seats share it
+    api_credit_cap_usd: Amount | None = None  # for all seats
+    api_credit_covers: Annotated[str, one_of("other work", "anything")] = "other work"
+    cache: str = ""  # the lifetime that the vendor's tool uses on this plan, and on the API
+    api_cache: str = ""
+    vendor: str = ""
+    model: str = ""  # what work on another vendor's models would move to
+    lighter_model: str = ""
+    family: str = ""  # plans whose unknown sizes are multiples of each other's
+    logged_as: str = ""  # its name in Codex's logs
     source: str = ""
     as_of: date | None = None
+
+    @model_validator(mode="after")
+    def _pool_is_monthly(self) -> Self:
+        if self.pooled and [limit.window for limit in self.limits] != ["monthly"]:
+            raise KeyedError("pooled", 'a pooled plan has one limit, with window = "monthly". Give it just that.')
+        return self
+
+    @property
+    def is_estimate(self) -> bool:
+        return any(isinstance(limit.units, Range) for limit in self.limits)
 
     def serves(self, model: str) -> bool:
         is_listed = any(is_match(model, pattern) for pattern in self.models)
@@ -80,10 +129,19 @@ class _PlanFile(Table):
     plans: dict[str, Plan]
 
 
-def load_plans(path: str | Path | None = None) -> dict[str, Plan]:
-    """The plans in a TOML file, or the vendors' plans that come with the package."""
-    path = DATA / "plans.toml" if path is None else Path(path).expanduser()
-    plans = _PlanFile.parse(read_toml(path), path).plans
+@cache
+def _shipped(name: str) -> dict[str, Plan]:
+    return _PlanFile.parse(shipped(name), name).plans
+
+
+def load_plans(source: "Mapping[str, Plan] | str | Path | None" = None) -> dict[str, Plan]:
+    """The plans in a TOML file. With none, the vendors' plans; with "textbook", the course's three tiers."""
+    if source is None or str(source) == "textbook":
+        return dict(_shipped("plans_textbook" if source else "plans"))
+    if isinstance(source, Mapping):
+        plans = _PlanFile.parse({"plans": source}).plans
+    else:
+        plans = _PlanFile.parse(read_toml(Path(source).expanduser()), source).plans
     if PAY_AS_YOU_GO in plans:
-        raise InputError(f"{path}: plans.{PAY_AS_YOU_GO}: this name is taken. Choose another.")
+        raise InputError(f"plans.{PAY_AS_YOU_GO}: this name is taken. Choose another.")
     return plans

@@ -50,6 +50,11 @@ class Sweep(Range):
 
     values: Floats
 
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    __hash__ = object.__hash__
+
     @classmethod
     def over(cls, values: Floats) -> "Sweep":
         return cls(values.min(), values.max(), values=values)

@@ -92,6 +92,7 @@ class Workload(Traffic):
     batch: bool = False
     service_tier: str = "standard"
     interactive: bool = False  # one person's own work, which a personal plan may carry
+    patient: bool | None = None  # it can wait for hours; unless given, true of one-turn work that is not interactive
 
     turns: AnyDist = Constant.model_construct(value=1.0)
     prefix_tokens: Tokens = 0.0
@@ -118,6 +119,11 @@ class Workload(Traffic):
     miss_chance: Share | None = None
 
     retries: Retries | None = None
+
+    @property
+    def is_patient(self) -> bool:
+        is_job = not self.interactive and not self.tools and self.turns.mean_at().item() == 1
+        return self.batch or (is_job if self.patient is None else self.patient)
 
     @property
     def tier(self) -> str:

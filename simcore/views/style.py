@@ -12,6 +12,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import ListedColormap, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from PIL import Image
@@ -141,3 +142,28 @@ def waterfall(axes: Axes, first: tuple[str, float], steps: Mapping[str, float], 
         axes.text(max(left, left + usd), -place, f" {'+' * (colour == RED)}{words.money(usd)}", va="center")
     axes.set(xlim=(0, 1.15 * ends.max() or 1), ylim=(0.5 - max(len(rows), 5), 0.5))
     axes.set_axis_off()
+
+
+def regions(axes: Axes, xs: np.ndarray, ys: np.ndarray, winners: np.ndarray, names: Sequence[str]) -> None:
+    """A map that is coloured by `winners[y, x]`. An axis whose values are evenly spaced in log is drawn so."""
+
+    def edges(values: np.ndarray, set_scale: Any) -> np.ndarray:
+        is_log = values[0] > 0 and not np.allclose(np.diff(values, 2), 0, atol=1e-9 * values[-1])
+        set_scale("log" if is_log else "linear")
+        return np.r_[
+            values[0], np.sqrt(values[1:] * values[:-1]) if is_log else (values[1:] + values[:-1]) / 2, values[-1]
+        ]
+
+    present, cells = np.unique(winners, return_inverse=True)
+    colours = (COLOURS * 4)[: len(present)]
+    shades = ListedColormap([0.45 + 0.55 * np.array(to_rgb(colour)) for colour in colours])
+    axes.pcolormesh(
+        edges(xs, axes.set_xscale),
+        edges(ys, axes.set_yscale),
+        cells.reshape(winners.shape),
+        cmap=shades,
+        vmin=-0.5,
+        vmax=len(present) - 0.5,
+    )
+    for place, (winner, colour) in enumerate(zip(present, colours, strict=True)):
+        axes.text(1.02, 0.95 - 0.08 * place, shortened(names[winner], 24), color=colour, transform=axes.transAxes)

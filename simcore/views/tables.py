@@ -56,32 +56,90 @@ def _break_even(result: Any) -> list[TextTable]:
     return [TextTable((result.axis, *result.labels), rows)]
 
 
+def _or_blank(value: Any, show: Any) -> str:
+    return "" if value is None else show(value)
+
+
 def _plans(result: Any) -> list[TextTable]:
-    header = ("Plan", "Fee", "Expected", "P95", "Cheapest in", "Runs out in", "Times")
-    rows = [
+    def costs(option: Any) -> tuple[str, ...]:
+        usd = (option.bill.fee_usd.mean(), option.cost_usd.mean(), np.percentile(option.cost_usd, 95))
+        return option.title, *map(money, usd), percent(option.chance_runs_out)
+
+    header = ("Plan", "Fee", "Expected", "P95", "Runs out in")
+    main = [
         (
-            option.title,
-            *map(money, (option.fee_usd.mean(), option.cost_usd.mean(), np.percentile(option.cost_usd, 95))),
-            percent(result.chance_cheapest(option)),
-            percent(option.chance_runs_out),
-            f"{option.times_run_out.mean():.1f}",
+            *costs(o),
+            f"{o.use['lockouts']:.1f}",
+            f"{o.use['hours_lost']:.1f}",
+            o.use["binding_limit"] or "",
+            percent(result.chance_cheapest(o)),
         )
-        for option in result.options
+        for o in result.options
     ]
-    return [TextTable(header, rows), TextTable(("Not offered", "Because"), list(result.not_offered.items()))]
+    columns = {
+        "Duty": ("duty", percent),
+        "Quota unused": ("unused_quota", percent),
+        "Fee a unit": ("usd_per_unit", lambda usd: f"{money(usd * 1e6)}/M" if usd < 1e-3 else money(usd)),
+        "Work carried": ("share_carried", percent),
+        "By formula": ("share_carried_by_formula", percent),
+        "Tasks a workday": ("tasks_a_workday", words.amount),
+        "Formula's room": ("tasks_a_workday_by_formula", words.amount),
+    }
+    use = [
+        (o.title, *(_or_blank(o.use[key], show) for key, show in columns.values()))
+        for o in result.options
+        if o.plan.limits
+    ]
+    return [
+        TextTable((*header, "Lockouts", "Hours lost", "Binds", "Best in"), main),
+        TextTable(("Use of the quota", *columns), use),
+        TextTable(("Other vendors", *header[1:], "It means"), [(*costs(o), o.change) for o in result.others]),
+        _not_offered(result),
+    ]
+
+
+def _not_offered(result: Any) -> TextTable:
+    names: dict[str, list[str]] = {}
+    for name, reason in result.not_offered.items():
+        names.setdefault(reason, []).append(name)
+    rows = [(", ".join(some[:3]) + f" and {len(some) - 3} more" * (len(some) > 3), why) for why, some in names.items()]
+    return TextTable(("Not offered", "Because"), rows)
+
+
+def _team(result: Any) -> list[TextTable]:
+    groups = result.seats.groupby(["person", "plan"], sort=False)
+    seats = [
+        (
+            person,
+            f"{len(rows):,}",
+            result.titles[plan],
+            money(rows.cost_usd.mean()),
+            money(rows.api_usd.mean()),
+            percent(rows.chance_runs_out.mean()),
+        )
+        for (person, plan), rows in groups
+    ]
+    totals = {"the best seat for each": result.cost_usd} | {
+        f"all on {result.titles[n]}": usd for n, usd in result.one_for_all.items()
+    }
+    return [
+        TextTable(("Person", "Seats", "Plan", "Expected", "On the API", "Runs out in"), seats),
+        TextTable(
+            ("The team with", "Expected", "P95"),
+            [(n, money(usd.mean()), money(np.percentile(usd, 95))) for n, usd in totals.items()],
+        ),
+        _not_offered(result),
+    ]
 
 
 def _spending(title: str, table: Any, most: int = 10) -> TextTable:
-    def cell(value: Any, show: Any) -> str:
-        return "" if value is None else show(value)
-
     records = table.head(most).astype(object).where(table.head(most).notna(), None)
     rows = [
         (
             str(name)[:10] if title.endswith("day") else str(name),
-            cell(row.cost_usd, money) or "unpriced",
-            cell(row.requests, words.amount),
-            cell(row.hit_rate, percent),
+            _or_blank(row.cost_usd, money) or "unpriced",
+            _or_blank(row.requests, words.amount),
+            _or_blank(row.hit_rate, percent),
         )
         for name, row in records.iterrows()
     ]
@@ -128,6 +186,7 @@ def _against_actual(result: Any) -> list[TextTable]:
 
 
 _TABLES: dict[str, Any] = {
+    "Team": _team,
     "Backtest": _backtest,
     "Fit": _fit,
     "AgainstActual": _against_actual,
@@ -140,4 +199,4 @@ _TABLES: dict[str, Any] = {
 
 def tables_of(result: Any, **details: Any) -> list[TextTable]:
     # By name, so that printing one kind of result does not import the libraries of all the others.
-    return [table for table in _TABLES[type(result).__name__](result, **details) if table.rows]
+    return [table for table in _TABLES.get(type(result).__name__, lambda _: [])(result, **details) if table.rows]

@@ -16,7 +16,7 @@ def show(result: Any, **details: Any) -> None:
     tables = tables_of(result, **details)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")
-    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 120)
+    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 140)
     console.print(Text(printable(result.verdict), style="bold"), soft_wrap=True)
     for table in tables:
         shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)

@@ -211,7 +211,9 @@ def test_the_real_exports(cli):
     )
 
     raw, answer = pd.read_csv(cursor), cli("usage", cursor, "--json")
-    assert answer["totals"]["cost_usd"] == pytest.approx(raw.Cost[raw.Kind == "Included"].astype(float).sum())
+    assert answer["totals"]["cost_usd"] == pytest.approx(
+        pd.to_numeric(raw.Cost[raw.Kind == "Included"], errors="coerce").sum()
+    )
     assert sum(answer["totals"][name] for name in TOKENS) == raw["Total Tokens"].sum()
     assert any("source's own cost" in note for note in answer["notes"])
 

@@ -12,7 +12,7 @@ from tests.helpers import START, ledger
 AGENT = simcore.load_scenario("coding-agent").with_changes({"start": START, "workloads.agent.conversations": 300})
 
 
-TYPED = {"timezone": "Asia/Tokyo", "model": "claude-sonnet-5-5"}
+TYPED = {"timezone": "Asia/Tokyo", "model": "claude-sonnet-5-5", "wait": "5", "reading": "90% of the 5 hours"}
 
 
 def move(name, control):

@@ -3,8 +3,8 @@
 from typing import Any
 
 import simcore
+from simcore.analysis.offers import Source
 from simcore.analysis.options import USAGE
-from simcore.analysis.plans import Source
 from simcore.analysis.sources import scaled
 from simcore.inputs.cache_rules import cache_names
 from simcore.inputs.plans import PAY_AS_YOU_GO
@@ -12,6 +12,7 @@ from simcore.inputs.rates import listing_of
 from simcore.inputs.scenario import Scenario
 from simcore.views import controls
 from simcore.views.panel import Question
+from simcore.views.panels.seats import one_person
 
 RUNS = 400
 
@@ -47,7 +48,8 @@ def forecast_question(source: Source) -> Question:
 def break_even_question(source: Source) -> Question:
     """Two caches against the gap between turns for a scenario, and two plans against usage for a ledger."""
     if not isinstance(source, Scenario):
-        names = [option.name for option in simcore.plans(source, runs=20).options if option.plan]
+        source = one_person(source)
+        names = [option.name for option in simcore.plans(source, runs=20).options if option.name != PAY_AS_YOU_GO]
         options = [PAY_AS_YOU_GO, *names]
         inputs = {
             "a": controls.choice("Option A", options),
@@ -76,8 +78,3 @@ def break_even_question(source: Source) -> Question:
         "factor": controls.factor("Conversations", 100),
     }
     return answer, inputs
-
-
-def plans_question(source: Source) -> Question:
-    inputs = {"usage": controls.factor("Usage")}
-    return lambda usage: simcore.plans(source, usage=usage, runs=200), inputs
