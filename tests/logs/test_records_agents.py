@@ -196,7 +196,8 @@ def test_an_error_in_a_worker_reaches_the_caller(write, monkeypatch):
     with paths[0].open("wb") as file:
         file.write(b"[{")
         file.truncate(stream.MAX_DOCUMENT_BYTES + 1)
-    monkeypatch.setattr(workers, "BATCH_BYTES", 100)
+    for name in ("MIN_WORKER_BYTES", "BATCH_BYTES"):
+        monkeypatch.setattr(workers, name, 100)
     with pytest.raises(InputError, match="Split it"):
         read_records(paths)
 

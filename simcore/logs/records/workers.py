@@ -96,6 +96,7 @@ def scans(paths: Sequence[Path]) -> Iterator[Scan]:
     workers = min(cores, MAX_PROCESSES, len(batches), total // MIN_WORKER_BYTES) - 1
     is_shared = workers > 0 and bool(sys.executable) and not getattr(sys, "frozen", False)
     with tqdm(desc="Reading", total=total, unit="B", unit_scale=True, delay=1, disable=None, leave=False) as bar:
-        for result, size in zip(_shared(batches, workers) if is_shared else map(scan, batches), weights, strict=True):
+        results = _shared(batches, workers) if is_shared else map(scan, batches)
+        for result, size in zip(results, weights, strict=True):
             bar.update(size)
             yield result
