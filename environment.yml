@@ -18,6 +18,7 @@ dependencies:
   - pydantic>=2.9
   - pytest>=8
   - python-calamine>=0.3
+  - pyyaml>=6
   - rich>=13
   - scipy>=1.14
   - simpy

@@ -29,6 +29,14 @@ _HOMES = {
     "team": "analysis.team",
     "plan_map": "analysis.plan_map",
     "meter_timeline": "analysis.meter_timeline",
+    "models": "analysis.models",
+    "read_results": "logs.results",
+    "evaluate": "analysis.evaluate",
+    "compare": "analysis.compare",
+    "savings": "analysis.savings",
+    "winner_map": "analysis.winner_map",
+    "sensitivity": "analysis.sensitivity",
+    "guardrails": "analysis.guardrails",
     "plot": "views.plots",
 }
 __all__ = list(_HOMES)

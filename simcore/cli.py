@@ -140,7 +140,7 @@ def break_even(
     settings: Settings = None,
     plans: PlanFile = None,
     points: Annotated[int, typer.Option(help="On the curve.")] = 20,
-    runs: Runs = 100,
+    runs: Annotated[int | None, typer.Option(help="Periods to simulate at each point.")] = None,
     seed: Seed = 0,
     picture: Picture = None,
     as_json: AsJson = False,
@@ -285,6 +285,81 @@ def backtest(
     """How would the forecast have done on your own history?"""
     ledger = simcore.read_usage(*logs, timezone=timezone or "UTC")
     _show(simcore.backtest(ledger, days=days, step=step, timezone=timezone or "UTC", **_rates(rates)), as_json, picture)
+
+
+@app.command()
+def compare(
+    sources: Sources,
+    options: Annotated[
+        list[str], typer.Option("-o", "--option", metavar="KEY=VALUE[;...]", help="Once for each option.")
+    ],
+    x: Annotated[str | None, typer.Option("--x", metavar="KEY[:LOW:HIGH]", help="With --y, map the winner.")] = None,
+    y: Annotated[str | None, typer.Option("--y", metavar="KEY[:LOW:HIGH]")] = None,
+    settings: Settings = None,
+    seed: Seed = 0,
+    picture: Picture = None,
+    as_json: AsJson = False,
+) -> None:
+    """Which of these options is cheapest, and by how much?"""
+    source, stated = _load(sources, settings), [option.split(";") for option in options]
+    if not (x or y):
+        return _show(simcore.compare(source, stated, seed=seed), as_json, picture)
+    if not (x and y) or any(axis.count(":") not in (0, 2) for axis in (x, y)):
+        raise InputError("--x, --y: a map needs both, each as KEY or KEY:LOW:HIGH.")
+    axes = [tuple(axis.split(":")) if ":" in axis else axis for axis in (x, y)]
+    _show(simcore.winner_map(source, stated, *axes, seed=seed), as_json, picture)
+
+
+@app.command()
+def savings(
+    sources: Sources,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="LEVER", help="Try just these, such as cache and batch.")
+    ] = None,
+    settings: Settings = None,
+    rates: Rates = None,
+    runs: Runs = 200,
+    seed: Seed = 0,
+    picture: Picture = None,
+    as_json: AsJson = False,
+) -> None:
+    """What should I change to cut the bill?"""
+    _show(simcore.savings(_load(sources, settings), only=only, runs=runs, seed=seed, **_rates(rates)), as_json, picture)
+
+
+@app.command()
+def sensitivity(
+    sources: Sources, settings: Settings = None, seed: Seed = 0, picture: Picture = None, as_json: AsJson = False
+) -> None:
+    """Which assumption drives the bill?"""
+    _show(simcore.sensitivity(_load(sources, settings), seed=seed), as_json, picture)
+
+
+@app.command()
+def guardrails(
+    sources: Sources,
+    settings: Settings = None,
+    runs: Runs = 2000,
+    seed: Seed = 0,
+    picture: Picture = None,
+    as_json: AsJson = False,
+) -> None:
+    """What do the scenario's caps and token budgets do?"""
+    _show(simcore.guardrails(_load(sources, settings), runs=runs, seed=seed), as_json, picture)
+
+
+@app.command()
+def models(
+    results: Annotated[Path, typer.Argument(help="A table with task, model, passed and cost_usd.", show_default=False)],
+    failure_cost: Annotated[float, typer.Option(metavar="USD", help="Of a failed attempt, beyond its tokens.")] = 0,
+    rates: Rates = None,
+    picture: Picture = None,
+    as_json: AsJson = False,
+) -> None:
+    """Which model costs least for each task that it gets right?"""
+    _show(
+        simcore.models(simcore.read_results(results, **_rates(rates)), failure_cost_usd=failure_cost), as_json, picture
+    )
 
 
 def main() -> None:

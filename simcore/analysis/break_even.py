@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simcore.analysis import words
-from simcore.analysis.options import USAGE, Choice, Stated, costs, span_of
+from simcore.analysis.options import USAGE, Choice, Stated, axis_name, costs, span_of, spread
 from simcore.engine.streams import Streams
 from simcore.inputs.errors import InputError, named
 from simcore.inputs.plans import PAY_AS_YOU_GO, Plan, load_plans
@@ -18,6 +18,7 @@ from simcore.inputs.ranges import Floats, Sweep, parse_whole
 if TYPE_CHECKING:
     from simcore.analysis.offers import Source
 
+RUNS_IN_ALL = 1600  # over the curve's points, unless the runs for each are given
 ZOOM_POINTS = 6
 ZOOMS = 3  # at most; each narrows a crossing sevenfold
 CERTAIN = 3.0  # standard errors by which a mean must differ from zero to count as a lead
@@ -44,8 +45,7 @@ class BreakEven:
 
     @property
     def axis(self) -> str:
-        """The input's name, less its workload."""
-        return "usage (× the present)" if self.vary == USAGE else ".".join(self.vary.split(".")[2:]) or self.vary
+        return axis_name(self.vary)
 
     @property
     def verdict(self) -> str:
@@ -159,7 +159,7 @@ def break_even(
     *,
     plans: Mapping[str, Plan] | str | Path | None = None,
     points: int = 20,
-    runs: int = 100,
+    runs: int | None = None,
     seed: int = 0,
 ) -> BreakEven:
     """Two options' costs as one input goes from `low` to `high`, on the same draws.
@@ -173,7 +173,8 @@ def break_even(
     if any(vary in choice.changes for choice in choices):
         raise InputError(f"vary: an option sets {vary} too. Vary another input.")
     low, high = span_of(source, choices[0], vary, low, high)
-    points, base = named("points", parse_whole, points, least=2, most=500), Streams.checked(runs, seed)
+    points = named("points", parse_whole, points, least=2, most=500)
+    base = Streams.checked(max(RUNS_IN_ALL // points, 30) if runs is None else runs, seed)
 
     # With a plan, every point of a scenario's sweep needs its own requests, listed one by one.
     is_slow = vary != USAGE and any(choice.plan != PAY_AS_YOU_GO for choice in choices)
@@ -186,8 +187,7 @@ def break_even(
         return costs(source, swept, known, streams)(np.ones(1)).reshape(2, len(values), base.runs)
 
     at = costs(source, choices, known, base) if vary == USAGE else by_input
-    spaced = np.geomspace if low > 0 and high / low >= 10 else np.linspace
-    grid = spaced(low, high, points)
+    grid = spread(low, high, points)
     values, usd = (grid, at(grid)) if is_slow else _trace(at, grid)
     labels = (choices[0].label, choices[1].label)
     return BreakEven(vary, labels, grid, values, usd, _crossings(values, usd[0] - usd[1], labels))

@@ -1,6 +1,6 @@
 """Demand from a ledger, or from scenarios."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -11,11 +11,12 @@ from simcore.analysis import lineage
 from simcore.analysis.demand import TOOL_VENDORS, Demand, Person, cut_into_days
 from simcore.analysis.history import history_of, on_day
 from simcore.analysis.pricing import OwnPrices, price_rows
-from simcore.analysis.runs import bills, requests_a_run, requests_by_run, start_of
+from simcore.analysis.runs import billing, prepared, requests_a_run, requests_by_run, start_of
 from simcore.analysis.sample import as_columns, as_times
-from simcore.engine.prepare import prepare
+from simcore.engine.routes import parts_of
 from simcore.engine.streams import Streams
 from simcore.inputs.dates import MONTH_DAYS, midnights
+from simcore.inputs.dists import at_median
 from simcore.inputs.errors import InputError
 from simcore.inputs.ledger import FREE, as_ledger, codes, firsts, seconds
 from simcore.inputs.plans import is_match
@@ -111,11 +112,15 @@ def from_ledger(ledger: pd.DataFrame, prices: OwnPrices, hybrid: Hybrid) -> Dema
     return Demand(ledger, tuple(people), start, MONTH_DAYS, prices, tuple(notes))
 
 
-def _simulated(scenario: Scenario, names: list[str], streams: Streams) -> pd.DataFrame:
-    """The requests of some workloads in each of several periods. Each period is a `user`."""
-    frames = []
-    for number, name in enumerate(names):
-        stated, workload = scenario.workloads[name], prepare(scenario, name, streams, start_of(scenario), scenario.days)
+def _only(scenario: Scenario, names: Iterable[str]) -> Scenario:
+    return scenario.model_copy(update={"workloads": {name: scenario.workloads[name] for name in names}, "caps": {}})
+
+
+def _simulated(scenario: Scenario, streams: Streams) -> pd.DataFrame:
+    """The requests of several periods."""
+    frames, parts = [], prepared(scenario, streams)
+    for number, (part, workload) in enumerate(parts):
+        stated = part.workload
         requests, counts, usd = zip(*requests_by_run(workload), strict=True)
         labels = {
             "time": as_times(workload.start + np.concatenate([each["time"] for each in requests])),
@@ -123,7 +128,7 @@ def _simulated(scenario: Scenario, names: list[str], streams: Streams) -> pd.Dat
             "provider": scenario.model_of(stated).provider or None,
             "service_tier": stated.tier,
             "period": np.repeat(np.arange(streams.runs), list(map(len, requests))),
-            "chat": np.concatenate([each["conversation"] for each in requests]).astype(int) * len(names) + number,
+            "chat": np.concatenate([each["conversation"] for each in requests]).astype(int) * len(parts) + number,
             "is_own": stated.interactive,
             "is_patient": stated.is_patient,
         }
@@ -152,20 +157,21 @@ def from_scenarios(scenarios: Mapping[str, Scenario], streams: Streams, hybrid: 
             if carries_any or (hybrid.offline == "idle" if workload.is_patient else workload.interactive)
         ]
         probe = replace(streams, runs=20, ranges={}) if streams.points == 1 else streams
-        rows = requests_a_run([prepare(scenario, name, probe, start_of(lead), lead.days) for name in listed])
+        rows = requests_a_run([workload for _, workload in prepared(_only(scenario, listed), probe)])
         if rows * 2 > MOST_ROWS:
             raise InputError(
                 f"{label}: a period holds {rows:,.0f} requests, and plans can meter {MOST_ROWS // 2:,}. Use fewer days."
             )
         count = max(ROWS / len(scenarios) / max(rows, 1), min(LEAST_PERIODS, MOST_ROWS / max(rows, 1)))
         periods = streams if streams.points > 1 else replace(streams, runs=int(min(count, streams.runs)))
-        rest = {name: workload for name, workload in scenario.workloads.items() if name not in listed}
+        rest = billing(_only(scenario, [name for name in scenario.workloads if name not in listed]), periods, lead.days)
         others.append({})
-        for name, bill in bills(scenario.model_copy(update={"workloads": rest}), periods, lead.days).items():
-            others[-1][rest[name].model] = others[-1].get(rest[name].model, 0) + bill.daily_usd.sum(axis=1)
+        for name, bill in rest.bills.items():
+            model = rest.parts[name].workload.model
+            others[-1][model] = others[-1].get(model, 0) + bill.daily_usd.sum(axis=1)
         counts.append(periods.runs)
         if listed:
-            frames.append(_simulated(scenario, listed, periods).assign(person=len(others) - 1))
+            frames.append(_simulated(_only(scenario, listed), periods).assign(person=len(others) - 1))
     columns = {"time": as_times(np.zeros(0)), "is_own": False, "is_patient": False} | dict.fromkeys(
         ("person", "period", "chat"), 0
     )
@@ -178,7 +184,7 @@ def from_scenarios(scenarios: Mapping[str, Scenario], streams: Streams, hybrid: 
     ledger = as_ledger(ledger).assign(user=codes(ledger, "person", "period"), conversation=ledger["chat"])
     if hybrid.offline == "idle":
         ledger = _with_offline(ledger, ledger["is_patient"].to_numpy(), "idle", lambda rows: rows["cost_usd"])
-    if hybrid.offline == "idle" or any(len(scenario.workloads) > 1 for scenario in scenarios.values()):
+    if hybrid.offline == "idle" or any(len(list(parts_of(each, at_median))) > 1 for each in scenarios.values()):
         ledger = ledger.iloc[np.lexsort((seconds(ledger), ledger["period"], ledger["person"]))].reset_index(drop=True)
 
     times, people, begins = seconds(ledger), [], start + 86400.0 * np.arange(lead.days)

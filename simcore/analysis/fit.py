@@ -13,7 +13,7 @@ from simcore.analysis.fit_dists import rounded
 from simcore.analysis.fit_traffic import fit_traffic
 from simcore.analysis.fit_workload import fit_shape, steps_of
 from simcore.analysis.pricing import OwnPrices, caveats, price_rows
-from simcore.analysis.runs import bills
+from simcore.analysis.runs import billing
 from simcore.analysis.sample import sample_ledger
 from simcore.engine.streams import Streams
 from simcore.inputs.cache_rules import cache_rule
@@ -127,7 +127,7 @@ def _calibrated(keys: dict[str, Any], steps: pd.DataFrame, top: dict[str, Any]) 
     for size in tried:
         trial = keys | {"conversations": 2000, "traffic": "even", "compaction": sizes | {"at_tokens": size}}
         scenario = Scenario.parse(top | {"workloads": {"trial": trial}})
-        (counts,) = bills(scenario, Streams(1, 0, at_median=True), 30, exact=True)["trial"].counts
+        (counts,) = billing(scenario, Streams(1, 0, at_median=True), 30, exact=True).bills["trial"].counts
         means.append(counts[:OUTPUT].sum() / counts[REQUESTS])
     return keys | {"compaction": sizes | {"at_tokens": rounded(np.interp(target, np.maximum.accumulate(means), tried))}}
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simcore.analysis import words
-from simcore.analysis.runs import bills, check_size, start_of
+from simcore.analysis.runs import billing, check_size, start_of
 from simcore.engine.simulate import KINDS
 from simcore.engine.streams import Streams
 from simcore.inputs import catalogue
@@ -158,20 +158,13 @@ def _assumptions(scenario: Scenario) -> list[str]:
 
 
 def _from_scenario(scenario: Scenario, streams: Streams, days: int, exact: bool, threads: int | None) -> Forecast:
-    billed = bills(scenario, streams, days, exact, threads)
-    daily = np.sum([bill.daily_usd for bill in billed.values()], axis=0)
+    everything = billing(scenario, streams, days, exact, threads)
+    billed, daily = everything.bills, everything.daily_usd
     variance, ranges, notes = daily.sum(axis=1).var(), tuple(streams.ranges), _assumptions(scenario)
     from_ranges = 0.0
     if ranges and variance:
-        fixed = bills(
-            scenario,
-            Streams(min(CHANCE_RUNS, streams.runs), streams.seed, at_median=True),
-            days,
-            threads=threads,
-        )
-        from_ranges = max(
-            1 - np.sum([bill.daily_usd.sum(axis=1) for bill in fixed.values()], axis=0).var() / variance, 0
-        )
+        fixed = Streams(min(CHANCE_RUNS, streams.runs), streams.seed, at_median=True)
+        from_ranges = max(1 - billing(scenario, fixed, days, threads=threads).daily_usd.sum(axis=1).var() / variance, 0)
         notes.append(f"The ranges make {words.percent(from_ranges)} of the variance, and chance the rest.")
     elif not ranges:
         notes.append(
@@ -186,7 +179,7 @@ def _from_scenario(scenario: Scenario, streams: Streams, days: int, exact: bool,
     counts = np.sum([bill.counts.mean(axis=0) for bill in billed.values()], axis=0)
     by_model: dict[str, Floats] = {}
     for name, bill in billed.items():
-        model, usd = scenario.workloads[name].model.lower(), bill.usd_by_kind.mean(axis=0)
+        model, usd = everything.parts[name].workload.model.lower(), bill.usd_by_kind.mean(axis=0)
         usd[WRITE] += usd[-1]  # storage is a price of writing
         by_model[model] = by_model.get(model, 0) + np.array([bill.counts.mean(axis=0), usd[:-1]])
     return Forecast(

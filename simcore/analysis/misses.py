@@ -16,8 +16,8 @@ def is_explainable(ledger: pd.DataFrame) -> np.ndarray:
     return lineage.is_single(ledger) & (ledger["conversation"].notna() & ledger["cache_read_tokens"].notna()).to_numpy()
 
 
-def misses(ledger: pd.DataFrame, prices: OwnPrices) -> pd.DataFrame:
-    """For each cause: the requests, the tokens missed, and what they cost above the price of reading them.
+def miss_rows(ledger: pd.DataFrame, prices: OwnPrices) -> pd.DataFrame:
+    """For each request: the tokens missed, their cause, and what they cost above the price of reading them.
 
     A request misses what its conversation had already sent, or all of a first or compacted prompt. New text
     is no miss. Each request has one cause: the first of CAUSES that applies.
@@ -46,9 +46,11 @@ def misses(ledger: pd.DataFrame, prices: OwnPrices) -> pd.DataFrame:
     rates = np.nan_to_num(rates_of(ledger, prices, times, prompt))
     above_read = (counts[:, :OUTPUT] * (rates[:, :OUTPUT] - rates[:, [READ]])).sum(axis=1)
     usd = above_read * missed / np.maximum(prompt - counts[:, READ], 1)
-    columns = {"requests": missed > 0, "tokens": missed, "cost_usd": usd}
-    table = pd.DataFrame(
-        {name: np.bincount(cause, values, len(CAUSES)) for name, values in columns.items()},
-        pd.Index(CAUSES, name="cause"),
-    )
-    return table.astype({"requests": int, "tokens": int}).sort_values("cost_usd", ascending=False, kind="stable")
+    columns = {"cause": pd.Categorical.from_codes(cause, CAUSES), "requests": missed > 0, "tokens": missed.astype(int)}
+    return pd.DataFrame(columns | {"cost_usd": usd}, ledger.index)
+
+
+def misses(ledger: pd.DataFrame, prices: OwnPrices) -> pd.DataFrame:
+    """The sums for each cause, dearest first."""
+    table = miss_rows(ledger, prices).groupby("cause", observed=False).sum()
+    return table.set_axis(table.index.astype(str)).sort_values("cost_usd", ascending=False, kind="stable")

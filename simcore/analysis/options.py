@@ -1,5 +1,6 @@
 """An option, as the user states it: changes to a scenario, a plan to be on, or both."""
 
+import re
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -56,6 +57,15 @@ class Choice:
         parts = [plans[plan].title or plan if plan in plans else plan] * ("plan" in stated)
         parts += [f"{key.rpartition('.')[2]} = {value}" for key, value in changes.items()]
         return cls(changes, plan, ", ".join(parts) or "the scenario as it is")
+
+
+def axis_name(vary: str) -> str:
+    """An input's name, less its workload."""
+    return "usage (× the present)" if vary == USAGE else re.sub(r'^(?:workloads|models)\.(?:"[^"]*"|[^.]*)\.', "", vary)
+
+
+def spread(low: float, high: float, points: int) -> Floats:
+    return (np.geomspace if low > 0 and high / low >= 10 else np.linspace)(low, high, points)
 
 
 def span_of(source: "Source", choice: Choice, vary: str, low: Any, high: Any) -> tuple[float, float]:

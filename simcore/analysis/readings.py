@@ -170,7 +170,7 @@ def informed(
     for text in typed:
         reading = parse_reading(text, demand.ledger["time"].max().tz_convert(timezone))
         if reading.hours not in (
-            windows := {limit.typical_hours: limit.label for limit in plans[on_plan or ""].limits}
+            windows := {limit.typical_hours: limit.label for limit in plans[on_plan or ""].limits[::-1]}
         ):
             raise InputError(
                 f"readings: {on_plan} has no such limit as in {text!r}. It has: {', '.join(windows.values())}."

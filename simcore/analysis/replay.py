@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import date
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -193,3 +194,11 @@ def replay(
     result = changed.assign(cost_usd=price_rows(changed, prices, times).usd + storage).set_axis(given.index)
     result.attrs = given.attrs | {"notes": list(dict.fromkeys(notes))}
     return result
+
+
+def checked_replay(ledger: pd.DataFrame, changes: Mapping[str, Any]) -> pd.DataFrame:
+    """For changes whose keys the user typed."""
+    choices = list(signature(replay).parameters)[1:]
+    for key in changes.keys() - choices:
+        raise InputError(f"replay: {key!r} is not known. {suggest(key, choices)}")
+    return replay(ledger, **changes)

@@ -1,16 +1,18 @@
 """A scenario through the engine: the bills of many runs, or the requests of each."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from simcore.engine import ordered, price
+from simcore.engine.caps import ALERT, DOWNGRADE, PAUSE, apply_caps
 from simcore.engine.compiled import Records
 from simcore.engine.prepare import Prepared, prepare
 from simcore.engine.records import REQUEST
+from simcore.engine.routes import Part, parts_of
 from simcore.engine.simulate import Bills, requests_each, simulate, written_as
 from simcore.engine.streams import Streams
 from simcore.inputs.catalogue import WRITE
@@ -31,23 +33,101 @@ def check_size(runs: int, days: int) -> None:
         raise InputError(f"runs: the limit for {days} days is {MOST_RUN_DAYS // days:,}. Use fewer.")
 
 
-def bills(
-    scenario: Scenario, streams: Streams, days: int, exact: bool = False, threads: int | None = None
-) -> dict[str, Bills]:
-    check_size(streams.runs, days)
-    start, at_median = start_of(scenario), replace(streams, at_median=True)
-    return {
-        name: simulate(
-            prepare(scenario, name, streams, start, days),
-            None if exact else lambda name=name: prepare(scenario, name, at_median, start, days),  # type: ignore[misc]
-            threads,
+def prepared(scenario: Scenario, streams: Streams) -> list[tuple[Part, Prepared]]:
+    return [
+        (part, prepare(scenario, part, streams, start_of(scenario), scenario.days))
+        for part in parts_of(scenario, streams.get)
+    ]
+
+
+def _simulate(scenario: Scenario, part: Part, streams: Streams, days: int, exact: bool, threads: int | None) -> Bills:
+    def at_median() -> Prepared:
+        return prepare(
+            scenario, replace(part, share=np.ones(1)), replace(streams, at_median=True), start_of(scenario), days
         )
-        for name in scenario.workloads
+
+    return simulate(prepare(scenario, part, streams, start_of(scenario), days), None if exact else at_median, threads)
+
+
+def _portion(bill: Bills, shares: Floats) -> Bills:
+    """The bill for a share of each day."""
+    daily = bill.daily_usd * shares
+    kept = (daily.sum(axis=1) / bill.daily_usd.sum(axis=1).clip(min=1e-300))[:, None]
+    return replace(bill, daily_usd=daily, usd_by_kind=bill.usd_by_kind * kept, counts=bill.counts * kept)
+
+
+@dataclass(frozen=True)
+class Billing:
+    parts: dict[str, Part]
+    bills: dict[str, Bills]  # by the part's label
+    downgraded: tuple[str, ...] = ()  # the labels of work that a cap moved to a lighter model
+    fired_on: Floats | None = None  # as in Capped
+
+    @property
+    def daily_usd(self) -> Floats:
+        return np.sum([bill.daily_usd for bill in self.bills.values()], axis=0)
+
+
+def _capped(scenario: Scenario, planned: Billing, streams: Streams, bill: Callable[[Part], Bills]) -> Billing:
+    parts, caps = list(planned.parts.values()), scenario.caps
+    covers = np.array(
+        [[scenario.is_covered(cap, part.name, part.workload.model) for part in parts] for cap in caps.values()]
+    )
+    counts_lighter = [
+        [[scenario.is_covered(cap, part.name, by.downgrade_to or "") for part in parts] for by in caps.values()]
+        for cap in caps.values()
+    ]
+    lighter = {
+        (number, index): replace(part, workload=scenario.on_model(part.workload, cap.downgrade_to))
+        for number, cap in enumerate(caps.values())
+        for index, part in enumerate(parts)
+        if cap.downgrade_to and covers[number, index]
     }
+    daily = np.array([each.daily_usd for each in planned.bills.values()])
+    lighter_bills, lighter_daily = (
+        {place: bill(part) for place, part in lighter.items()},
+        np.zeros((len(caps), *daily.shape)),
+    )
+    for place, each in lighter_bills.items():
+        lighter_daily[place] = each.daily_usd
+    marks = np.full((len(caps), 3, streams.runs), np.inf)
+    for own, (name, cap) in zip(marks, caps.items(), strict=True):
+        usd, alert, downgrade, pause = (
+            streams.get(f"caps.{name}.{key}", getattr(cap, key))
+            for key in ("usd", "alert_at", "downgrade_below", "pause_below")
+        )
+        own[ALERT] = usd * alert
+        own[DOWNGRADE], own[PAUSE] = (
+            usd * (1 - downgrade) if cap.downgrade_to else np.inf,
+            usd * (1 - pause) if cap.pause else np.inf,
+        )
+    capped = apply_caps(daily, lighter_daily, marks, covers, np.array(counts_lighter))
+    labels = {place: f"{part.label}, downgraded by {list(caps)[place[0]]}" for place, part in lighter.items()}
+    kept = dict(zip(planned.bills, map(_portion, planned.bills.values(), capped.days_as_planned), strict=True))
+    moved = {labels[place]: _portion(each, capped.days_downgraded[place]) for place, each in lighter_bills.items()}
+    return Billing(
+        planned.parts | {labels[place]: part for place, part in lighter.items()},
+        kept | moved,
+        tuple(moved),
+        capped.fired_on,
+    )
+
+
+def billing(
+    scenario: Scenario, streams: Streams, days: int, exact: bool = False, threads: int | None = None
+) -> Billing:
+    check_size(streams.runs * (1 + len(scenario.caps)), days)
+    parts = {part.label: part for part in parts_of(scenario, streams.get)}
+
+    def bill(part: Part) -> Bills:
+        return _simulate(scenario, part, streams, days, exact, threads)
+
+    planned = Billing(parts, {label: bill(part) for label, part in parts.items()})
+    return _capped(scenario, planned, streams, bill) if scenario.caps else planned
 
 
 def total_usd(scenario: Scenario, streams: Streams) -> Floats:
-    return np.sum([bill.daily_usd.sum(axis=1) for bill in bills(scenario, streams, scenario.days).values()], axis=0)
+    return billing(scenario, streams, scenario.days).daily_usd.sum(axis=1)
 
 
 def requests_a_run(workloads: list[Prepared]) -> float:

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simcore.analysis.runs import requests_by_run, start_of
-from simcore.engine.prepare import prepare
+from simcore.analysis.runs import prepared, requests_by_run
 from simcore.engine.streams import Streams
 from simcore.inputs.catalogue import FRESH, OUTPUT, READ, WRITE, WRITE_LONG
 from simcore.inputs.ledger import as_ledger
@@ -34,11 +33,11 @@ def as_times(seconds: Floats) -> pd.DatetimeIndex:
 def sample_ledger(scenario: Scenario, seed: int = 0, *, at_median: bool = False) -> pd.DataFrame:
     """One simulated period as a ledger, with `cost_usd`. Each workload is a `project`.
 
-    `at_median` keeps every range at its median, where otherwise each is drawn once.
+    `at_median` keeps every range at its median, where otherwise each is drawn once. Caps are not applied.
     """
     streams, frames = replace(Streams.checked(1, seed), at_median=at_median), []
-    for name, stated in scenario.workloads.items():
-        workload = prepare(scenario, name, streams, start_of(scenario), scenario.days)
+    for part, workload in prepared(scenario, streams):
+        name, stated = part.label, part.workload
         requests, counts, usd = next(requests_by_run(workload))
         labels = {
             "time": as_times(workload.start + requests["time"]),

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ import pandas as pd
 from simcore.analysis import words
 from simcore.analysis.misses import is_explainable, misses
 from simcore.analysis.pricing import OwnPrices, caveats, price_rows, unpriced_models
-from simcore.analysis.replay import replay
+from simcore.analysis.replay import checked_replay
 from simcore.inputs import catalogue
 from simcore.inputs.catalogue import BILLED
 from simcore.inputs.errors import InputError, named, suggest
@@ -151,10 +150,7 @@ def usage(
     if undated := ledger["time"].isna().sum():
         notes.append(f"{undated:,} rows have no time. They are priced as of today, and belong to no day.")
     if what_if:
-        choices = list(signature(replay).parameters)[1:]
-        for key in what_if.keys() - choices:
-            raise InputError(f"replay: {key!r} is not known. {suggest(key, choices)}")
-        other = replay(ledger, **own | dict(what_if))
+        other = checked_replay(ledger, own | dict(what_if))
         both = rows["cost_usd"].notna().to_numpy() & other["cost_usd"].notna().to_numpy()
         compared = both if both.any() else np.ones(len(both), bool)
         costs = (float(frame["cost_usd"][compared].sum()) for frame in (rows, other))

@@ -23,6 +23,7 @@ def _bill(block: Record, row: int, transient: float, output: float, is_missed: f
     block.context[at], block.transient[at], block.unchanged[at] = block.history, transient, block.intact
     block.output[at], block.is_missed[at], block.is_billed[at] = output, is_missed, 1.0
     block.last_billed, block.intact = block.clock, block.history
+    block.spent += block.history + transient + output
 
 
 @routine
@@ -71,7 +72,7 @@ def _take_step(run: Record, tables: Tables, block: Record, row: int) -> None:
     transient, reasoning = block.transient[row], block.reasoning[row]
     sent = (transient, block.output[row], block.is_missed[row])
     if not block.goes_on[row]:
-        block.last_billed, block.thoughts = -np.inf, 0.0
+        block.last_billed, block.thoughts, block.spent = -np.inf, 0.0, 0.0
     if block.thoughts and block.is_person[row]:
         block.history, block.intact = block.history - block.thoughts, min(block.intact, block.before_thoughts)
         block.thoughts = 0.0
@@ -80,10 +81,15 @@ def _take_step(run: Record, tables: Tables, block: Record, row: int) -> None:
     # Until a request is billed, the row is an empty one at the time of the last.
     block.time[row], block.idle[row], block.unchanged[row] = block.last_billed, 0.0, block.intact
     block.context[row] = block.transient[row] = block.output[row] = block.is_billed[row] = 0.0
+    if block.spent >= run.task_budget:
+        return
     if block.history + block.added[row] + transient > run.shrink_at:
         _shrink(run, block, row, transient)
     else:
         block.history += block.added[row]
+    if block.history + transient > run.request_budget:
+        block.spent = np.inf
+        return
 
     output = _attempt(run, tables, block, row, sent)
     if output < 0:
@@ -101,6 +107,7 @@ def _take_step(run: Record, tables: Tables, block: Record, row: int) -> None:
 def converse(run: Record, tables: Tables, block: Record) -> None:
     """Turn the block's steps into requests."""
     is_plain = not (run.growth or run.cache.holds_reply or (run.drops_reasoning and run.reasoning.scale))
+    is_plain = is_plain and run.task_budget == np.inf and run.request_budget > run.window
     risk = max(run.failures.redo, run.outage_failures.redo) if is_plain else 1.0
     surely_fine, shrink_at = np.uint64(min(np.ceil(risk * 2.0**28), 2.0**28)), run.shrink_at
     who, clock, last_billed, intact = block.who, block.clock, block.last_billed, block.intact

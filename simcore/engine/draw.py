@@ -18,7 +18,7 @@ def rewind(run: Record, tables: Tables, block: Record) -> None:
     """Exponential spacings, divided by their sum, are Poisson arrivals that are already in order."""
     block.started = block.slot = block.turns_left = block.steps_ahead = 0
     block.who, block.is_last = -1.0, False
-    block.clock = block.last_billed = block.history = block.intact = block.thoughts = 0.0
+    block.clock = block.last_billed = block.history = block.intact = block.thoughts = block.spent = 0.0
     if run.is_even:
         block.position, block.span = run.phase - 1.0, float(run.conversations)
         return

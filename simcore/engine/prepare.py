@@ -7,6 +7,7 @@ import numpy as np
 
 from simcore.engine.compiled import Ints, Records
 from simcore.engine.records import RUN
+from simcore.engine.routes import Part
 from simcore.engine.streams import Streams
 from simcore.engine.tables import EDGES, Tables, tabulate
 from simcore.engine.traffic import Calendar, lay_out
@@ -68,6 +69,7 @@ def _fill_draws(runs: Records, workload: Workload, get: Get) -> Tables:
             runs[field]["scale"] = get(key, dist.value)
         else:
             runs[field] = tabulate(dist, within(key, get), shelf)
+    runs["reasoning"]["scale"] *= get("effort", workload.effort)
     return np.concatenate(shelf, dtype=np.float32)
 
 
@@ -77,6 +79,10 @@ def _fill_context(runs: Records, workload: Workload, window: Floats, keep_reason
     runs["window"] = np.rint(window.clip(max=MOST_TOKENS))
     runs["prefix"] = np.minimum(_whole(get, "prefix_tokens", workload.prefix_tokens), runs["window"])
     runs["max_output"] = _whole(get, "max_output_tokens", workload.max_output_tokens)
+    runs["request_budget"] = _whole(get, "max_request_tokens", workload.max_request_tokens)
+    runs["task_budget"] = (
+        np.inf if workload.max_task_tokens is None else get("max_task_tokens", workload.max_task_tokens)
+    )
     runs["growth"] = get("context_growth", workload.context_growth)
     runs["pause_clustering"] = get("pause_clustering", workload.pause_clustering)
     if early := workload.early_input:
@@ -146,17 +152,19 @@ def _conversations(workload: Workload, expected: Floats, path: str, streams: Str
     return streams.poisson(f"{path}.count", expected)
 
 
-def prepare(scenario: Scenario, name: str, streams: Streams, start: date, days: int) -> Prepared:
-    workload, path = scenario.workloads[name], f"workloads.{name}"
+def prepare(scenario: Scenario, part: Part, streams: Streams, start: date, days: int) -> Prepared:
+    workload, path, own = part.workload, f"workloads.{part.name}", f"workloads.{part.label}"
     model, rule, get = scenario.model_of(workload), scenario.cache_of(workload), within(path, streams.get)
     calendar = lay_out(workload, path, streams, start, days, scenario.days, scenario.timezone)
-    calendar = replace(calendar, day_weights=calendar.day_weights * streams.get("volume", scenario.volume)[:, None])
+    calendar = replace(
+        calendar, day_weights=calendar.day_weights * (part.share * streams.get("volume", scenario.volume))[:, None]
+    )
     expected_by_day = calendar.expected_by_day()
 
     runs = np.zeros(streams.runs, RUN)
-    runs["key"] = streams.keys(path)
+    runs["key"] = streams.keys(own)
     runs["outage_key"] = streams.keys(f"outages.{workload.model}")  # they strike every user of the model
-    runs["conversations"] = _conversations(workload, expected_by_day.sum(axis=1), path, streams)
+    runs["conversations"] = _conversations(workload, expected_by_day.sum(axis=1), own, streams)
     runs["is_even"], runs["phase"] = workload.traffic == "even", 0.5
     tables = _fill_draws(runs, workload, get)
     window = streams.get(f"models.{workload.model}.context_window", scenario.window_of(workload))

@@ -47,6 +47,8 @@ RUN = record(
     drops_reasoning=np.bool_,  # at the person's next turn
     prefix=np.float64,
     max_output=np.float64,
+    request_budget=np.float64,
+    task_budget=np.float64,
     growth=np.float64,
     early_extra=np.float64,  # input at the second step, above the usual, as a multiple of it
     early_fade=np.float64,
@@ -114,6 +116,7 @@ BLOCK = record(
     intact=np.float64,
     thoughts=np.float64,  # reasoning that the person's next turn will drop
     before_thoughts=np.float64,
+    spent=np.float64,  # tokens billed, if it has a budget
     # What a sample knows of its prefix's warmth:
     warm_by=(np.float64, AGES),
     reach=np.float64,

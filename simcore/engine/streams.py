@@ -1,6 +1,7 @@
 """Randomness as an argument: a stream for each named input, so that two options see the same draws."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,6 +23,7 @@ class Streams:
     seed: int
     at_median: bool = False  # every range stays at its median
     points: int = 1  # the runs are this many groups, one for each point of a sweep, which see the same draws
+    chosen: Mapping[str, Floats] | None = None  # normals to use for these ranges; others stay at their medians
     ranges: dict[str, Floats] = field(default_factory=dict)  # each range met so far, and its draws
 
     @classmethod
@@ -66,7 +68,7 @@ class Streams:
             return np.array([median(number)], dtype=float)
         if isinstance(number, Sweep):
             return number.values
-        self.ranges[name] = number.at(self.normals(name))
+        self.ranges[name] = number.at(self.normals(name) if self.chosen is None else self.chosen.get(name, np.zeros(1)))
         return self.ranges[name]
 
 

@@ -194,3 +194,14 @@ def token_ratio(old: Listing | None, new: Listing | None) -> float | None:
     if before and after and before["family"] == after["family"]:
         return float(after["tokens"] / before["tokens"])
     return 1.0 if old.model is new.model else None
+
+
+def lighter_than(listing: Listing | None) -> str | None:
+    return next((str(entry["model"]) for entry in _corrections(listing, "lighter")), None) if listing else None
+
+
+def off_peak_hour(listing: Listing | None) -> int | None:
+    """A UTC hour from which several are off-peak, for a model that has peak hours."""
+    return (
+        next((entry["off_peak_utc_hour"] for entry in _corrections(listing, "peak_hours")), None) if listing else None
+    )

@@ -8,9 +8,11 @@ from typing import Annotated, Any, Self
 from pydantic import PlainValidator, model_validator
 
 from simcore.inputs import catalogue
-from simcore.inputs.cache_rules import CacheRule, cache_rule
+from simcore.inputs.cache_rules import CacheRule, cache_names, cache_rule
 from simcore.inputs.dates import Day
 from simcore.inputs.errors import InputError, suggest
+from simcore.inputs.plans import is_match
+from simcore.inputs.policies import Cap, Route
 from simcore.inputs.ranges import Amount, Share, median, parse_whole
 from simcore.inputs.rates import Model, listing_of, price_list
 from simcore.inputs.schema import DATA, KeyedError, Table, plain, read_toml
@@ -41,6 +43,7 @@ class Scenario(Table):
     volume: Amount = 1.0  # a factor on every workload's conversations, for doubt that they share
     models: dict[str, Model] = {}  # noqa: RUF012 (pydantic copies defaults)
     workloads: dict[str, Workload]
+    caps: dict[str, Cap] = {}  # noqa: RUF012
 
     def model_of(self, workload: Workload) -> Model:
         return self.models.get(workload.model) or Model()
@@ -48,6 +51,22 @@ class Scenario(Table):
     def cache_of(self, workload: Workload) -> CacheRule:
         model = self.model_of(workload)
         return cache_rule(workload.cache, listing_of(workload.model, model), model)
+
+    def on_model(self, workload: Workload, name: str) -> Workload:
+        """The workload on another model, with the nearest cache that that has."""
+        model = self.models.get(name) or Model()
+        names = cache_names(listing_of(name, model), model)
+        is_kept = workload.cache in (*names, "default", "on") and names != ["off"]
+        return workload.model_copy(update={"model": name, "cache": workload.cache if is_kept else names[0]})
+
+    def routed(self, workload: Workload, route: Route) -> Workload:
+        changes = {key: getattr(route, key) for key in ("effort", "batch", "output_tokens")}
+        changed = workload.model_copy(update={key: value for key, value in changes.items() if value is not None})
+        return self.on_model(changed, route.model) if route.model else changed
+
+    def is_covered(self, cap: Cap, name: str, model: str) -> bool:
+        labels = ((name, cap.workloads), (self.workloads[name].team, cap.teams), (model, cap.models))
+        return all(any(is_match(label, pattern) for pattern in patterns) for label, patterns in labels)
 
     def window_of(self, workload: Workload) -> Amount:
         """The model's context window in tokens."""
@@ -61,10 +80,26 @@ class Scenario(Table):
             raise KeyedError("workloads", "there are none. Add a table such as [workloads.chat].")
         for name, workload in self.workloads.items():
             self._check_model(f"workloads.{name}", workload)
+            for key, route in workload.routes.items():
+                self._check_model(f"workloads.{name}.routes.{key}", self.routed(workload, route))
+        for key, cap in self.caps.items():
+            self._check_cap(f"caps.{key}", cap)
         for name, model in self.models.items():
             if not model.has_rates and not listing_of(name, model):
                 raise KeyedError(f"models.{name}", self._no_price(name, model))
         return self
+
+    def _check_cap(self, path: str, cap: Cap) -> None:
+        used = [
+            (name, model or work.model)
+            for name, work in self.workloads.items()
+            for model in (None, *(route.model for route in work.routes.values()))
+        ]
+        if not any(self.is_covered(cap, name, model) for name, model in used):
+            raise KeyedError(path, f"it covers no workload. Check its patterns against {', '.join(self.workloads)}.")
+        lighter = self.models.get(cap.downgrade_to or "") or Model()
+        if cap.downgrade_to and not lighter.has_rates and not listing_of(cap.downgrade_to, lighter):
+            raise KeyedError(f"{path}.downgrade_to", self._no_price(cap.downgrade_to, lighter))
 
     def _no_price(self, name: str, model: Model) -> str:
         if model.provider:
@@ -115,6 +150,8 @@ class Scenario(Table):
         while path and isinstance(node, dict):
             key, path = _split(node, path)
             node = node.get(key)
+        if path:
+            return None
         return node["value"] if isinstance(node, dict) and node.get("dist") == "constant" else node
 
 

@@ -13,7 +13,7 @@ from simcore.inputs.ranges import Range
 from simcore.inputs.scenario import Scenario
 from simcore.inputs.schema import plain
 
-_SECTIONS = ("models", "workloads")
+_SECTIONS = ("models", "workloads", "caps")
 
 
 def _value(value: Any) -> Any:

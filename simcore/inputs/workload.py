@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, model_validator
 
 from simcore.inputs.dists import AnyDist, Constant
+from simcore.inputs.policies import Effort, Route
 from simcore.inputs.ranges import Amount, Count, Number, Share, bounded, median
 from simcore.inputs.schema import KeyedError, Table, one_of
 from simcore.inputs.traffic import Traffic
@@ -105,6 +106,7 @@ class Workload(Traffic):
     tools: Tools | None = None
     reasoning_tokens: AnyDist = NONE
     keep_reasoning: Annotated[str, one_of("default", "always", "turn", "never"), _switch("always", "never")] = "default"
+    effort: Effort = 1.0  # a factor on reasoning
     retrieved_tokens: AnyDist = NONE
     max_output_tokens: Size | None = None
     context_growth: Annotated[Number, bounded(most=10)] = 0.0
@@ -119,6 +121,11 @@ class Workload(Traffic):
     miss_chance: Share | None = None
 
     retries: Retries | None = None
+
+    routes: dict[str, Route] = {}  # noqa: RUF012 (pydantic copies defaults)
+    team: str = ""
+    max_request_tokens: Size | None = None  # a conversation ends at a prompt above this
+    max_task_tokens: Annotated[Number, bounded(least=1)] | None = None  # and once it has been billed this many
 
     @property
     def is_patient(self) -> bool:
@@ -141,6 +148,8 @@ class Workload(Traffic):
         for key, dist in (sizes | {"tools.result": self.tools.result_tokens if self.tools else NONE}).items():
             if dist.mean_at().item() > MOST_TOKENS:
                 raise KeyedError(f"{key}_tokens", f"this is for one request. Use {MOST_TOKENS:,} or less.")
+        if sum(median(route.share) for route in self.routes.values()) > 1 + 1e-9:
+            raise KeyedError("routes", "their shares add up to more than 1. Lower them.")
         if self.truncation and self.compaction:
             raise KeyedError("truncation", "give either this or `compaction`, and not both.")
         policy = self.compaction or self.truncation

@@ -6,6 +6,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from simcore.analysis.sources import load_source
 from simcore.inputs.errors import InputError
 from simcore.views import controls
 from simcore.views.markup import as_text, details
@@ -24,13 +25,17 @@ class Panel:
     """
 
     def __init__(
-        self, ask: Callable[[Any], Question], source: Any, examples: Mapping[str, Loader] | None = None
+        self,
+        ask: Callable[[Any], Question],
+        source: Any,
+        examples: Mapping[str, Loader] | None = None,
+        read: Callable[..., Any] = load_source,
     ) -> None:
         self.ask, self.figure = ask, Picture()
         self.verdict, self.message, self.details = widgets.HTML(), widgets.HTML(), widgets.HTML()
         self.image = widgets.Image(format="png", layout={"width": "100%", "max_width": "960px"})
         self.inputs = controls.row([])
-        self.picker = Picker(examples, self._on_pick) if examples else None
+        self.picker = Picker(examples, self._on_pick, read) if examples else None
         picker = [self.picker.widget] if self.picker else []
         self.widget = widgets.VBox([self.verdict, self.image, self.message, self.inputs, *picker, self.details])
         self.followers: list[Panel] = []

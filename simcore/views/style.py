@@ -138,7 +138,7 @@ def waterfall(axes: Axes, first: tuple[str, float], steps: Mapping[str, float], 
     rows += [(last, 0, ends[-1], BLUE)]
     for place, (name, left, usd, colour) in enumerate(rows):
         axes.barh(-place, usd, 0.65, left=left, color=colour)
-        axes.text(0, -place, f"{shortened(name, 44)}  ", ha="right", va="center")
+        axes.text(0, -place, f"{shortened(name, 50)}  ", ha="right", va="center")
         axes.text(max(left, left + usd), -place, f" {'+' * (colour == RED)}{words.money(usd)}", va="center")
     axes.set(xlim=(0, 1.15 * ends.max() or 1), ylim=(0.5 - max(len(rows), 5), 0.5))
     axes.set_axis_off()

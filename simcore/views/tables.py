@@ -185,7 +185,77 @@ def _against_actual(result: Any) -> list[TextTable]:
     return [TextTable(("From forecast to actual", "USD"), [(name, money(usd)) for name, usd in steps.items()])]
 
 
+def _interval(usd: Any) -> str:
+    return " to ".join(dict.fromkeys(map(money, np.percentile(usd, [5, 95]))))
+
+
+def _comparison(result: Any) -> list[TextTable]:
+    rows = [
+        (
+            name,
+            *(money(usd.mean()), money(result.saving_usd(name).mean()), _interval(result.saving_usd(name))),
+            percent(result.chance_cheapest(name)),
+            *(_or_blank(ratio, "{:.2f}".format) for ratio in (result.bill_ratio(name), result.list_ratios[name])),
+        )
+        for name, usd in result.cost_usd.items()
+    ]
+    return [
+        TextTable(("Option", "Expected", "Saving", "90% interval", "Cheapest in", "Bill ratio", "List ratio"), rows)
+    ]
+
+
+def _savings(result: Any) -> list[TextTable]:
+    rows = [
+        (
+            s.title,
+            money(s.saving_usd.mean()),
+            _interval(s.saving_usd),
+            money(s.alone_usd),
+            "may" * bool(s.assumption),
+            "; ".join(s.details[:3]),
+        )
+        for s in result.steps
+    ]
+    return [TextTable(("In turn", "Saves", "90% interval", "Alone", "Costs quality", "What changes"), rows)]
+
+
+def _sensitivity(result: Any) -> list[TextTable]:
+    rows = [
+        (
+            key,
+            f"{words.amount(row.low)} to {words.amount(row.high)}",
+            money(row.low_usd),
+            money(row.high_usd),
+            percent(row.first_order),
+            percent(row.total),
+        )
+        for key, row in result.inputs.iterrows()
+    ]
+    return [TextTable(("Input", "Range", "At its low", "At its high", "Variance alone", "With the others"), rows)]
+
+
+def _guardrails(result: Any) -> list[TextTable]:
+    sides = {"With guardrails": result.cost_usd, "Without": result.unguarded_usd}
+    costs = [(name, *map(money, (usd.mean(), *np.percentile(usd, [95, 99])))) for name, usd in sides.items()]
+    firings = [(f"{f.cap}: {f.action}", percent(f.chance), *map(words.day, f.dates)) for f in result.firings]
+    return [
+        TextTable(("", "Mean", "P95", "P99"), costs),
+        TextTable(("Cap", "Fires in", "Early", "Typically", "Late"), firings),
+    ]
+
+
+def _models(result: Any) -> list[TextTable]:
+    from simcore.views.model_tables import model_tables
+
+    return model_tables(result)
+
+
 _TABLES: dict[str, Any] = {
+    "Comparison": _comparison,
+    "Savings": _savings,
+    "Sensitivity": _sensitivity,
+    "Guardrails": _guardrails,
+    "ModelChoice": _models,
     "Team": _team,
     "Backtest": _backtest,
     "Fit": _fit,

@@ -1,12 +1,10 @@
 """The engine against plain Python, request by request, and its two drivers against each other."""
 
-from datetime import date
-
 import numpy as np
 import pytest
 
+from simcore.analysis.runs import prepared
 from simcore.engine import fast, ordered
-from simcore.engine.prepare import prepare
 from simcore.engine.streams import Streams
 from tests.engine.reference import Period, size
 from tests.helpers import scenario
@@ -69,7 +67,7 @@ def mixed_workload(seed):
     for feature in FEATURES:
         keys |= feature if rng.random() < 0.35 else {}
     stated = scenario(top={"days": 4}, model=model, cache=cache, **keys, **POLICIES[rng.integers(3)])
-    return prepare(stated, "chat", Streams(1, seed), date(2027, 1, 4), 4)
+    return prepared(stated, Streams(1, seed))[0][1]
 
 
 @pytest.mark.parametrize("seed", range(96))

@@ -54,3 +54,17 @@ def backtest_panel(leader: Any) -> Panel:
 
 def fit_panel(leader: Any) -> Panel:
     return Panel(logs.fit_question, leader)
+
+
+def models_panel(results: Any = None) -> Panel:
+    from simcore.analysis.models_example import example_results
+    from simcore.logs.results import read_results
+    from simcore.views.panels.models import models_question
+
+    examples: dict[str, Loader] = {"A simulated evaluation": example_results}
+    return Panel(
+        models_question,
+        example_results() if results is None else results,
+        examples,
+        lambda path, *_: read_results(path),
+    )
