@@ -1,0 +1,69 @@
+"""The plot of a choice of model: the frontier, and what a success costs."""
+
+import math
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from simcore.analysis.models import ModelChoice, Option
+from simcore.analysis.words import money, percent
+from simcore.views.style import BLUE, GREEN, GREY, INK, headline, money_ticks, panes, ticks
+from simcore.views.text import shortened
+
+MOST_BARS = 8
+
+
+def _colour(option: Option, result: ModelChoice) -> str:
+    return GREEN if option is result.best else BLUE if option.on_frontier else GREY
+
+
+def _frontier(axes: Axes, result: ModelChoice, priced: list[Option]) -> None:
+    usd, rates = np.array([(option.cost_per_task_usd, 100 * option.pass_rate) for option in priced]).T
+    is_frontier = np.array([option.on_frontier for option in priced])
+    if usd.min() > 0 and usd.max() > 8 * usd.min():
+        axes.set(xscale="log", xlim=(usd.min() / 1.5, usd.max() * 1.5))
+    else:
+        axes.set_xlim(-0.02 * usd.max(), 1.1 * usd.max() or 1)
+    axes.step(np.sort(usd[is_frontier]), np.sort(rates[is_frontier]), where="post", color=BLUE, linewidth=1)
+    colours = np.array([_colour(option, result) for option in priced])
+    ends = 100 * np.array([option.pass_rate_interval for option in priced])[is_frontier]
+    axes.vlines(usd[is_frontier], ends[:, 0], ends[:, 1], colours[is_frontier].tolist(), alpha=0.3, linewidth=3)
+    axes.scatter(usd, rates, np.where(is_frontier, 30, 14), colours, zorder=3)
+    if result.min_pass_rate:
+        axes.axhline(100 * result.min_pass_rate, color=GREY, linewidth=0.8, linestyle="--")
+    axes.set(ylim=(0, 102), xlabel="Cost of a task", ylabel="Tasks passed")
+    money_ticks(axes.xaxis, 4)
+    ticks(axes.yaxis, "{}%", 5)
+    # Names stand in a column, in the order of their points, so that none covers another.
+    named, ceiling = sorted(result.frontier, key=lambda option: -option.pass_rate)[:13], math.inf
+    for place, option in enumerate(named):
+        ceiling = max(min(100 * option.pass_rate, ceiling - 7), 7 * (len(named) - place) - 5)
+        name, colour = shortened(option.name, 28), _colour(option, result)
+        axes.text(1.02, ceiling, name, color=colour, va="center", size=9, transform=axes.get_yaxis_transform())
+    headline(axes, f"{len(result.frontier)} of {len(priced)} are on the frontier: nothing cheaper passes as often")
+
+
+def _per_success(axes: Axes, result: ModelChoice, best: Option) -> None:
+    least = min(result.min_pass_rate, best.pass_rate) - 1e-12
+    shown = [o for o in result.models if math.isfinite(o.cost_per_success_usd) and o.pass_rate >= least][:MOST_BARS]
+    usd, places = np.array([option.cost_per_success_usd for option in shown]), -np.arange(len(shown))
+    axes.barh(places, usd, 0.32, color=[_colour(option, result) for option in shown])
+    axes.hlines(places, *np.array([option.cost_per_success_interval for option in shown]).T, color=INK, linewidth=1)
+    for place, option in zip(places, shown, strict=True):
+        label = f"{money(option.cost_per_success_usd)}  {shortened(option.name, 28)}, {percent(option.pass_rate)}"
+        axes.text(0, place + 0.2, label, va="bottom", size=9)
+    axes.set(xlim=(0, 1.35 * usd.max() or 1), ylim=(0.6 - max(len(shown), 5), 0.7))
+    axes.set_axis_off()
+    failure = f", if a failure costs {money(result.failure_cost_usd)}" if result.failure_cost_usd else ""
+    headline(axes, f"A success costs {money(best.cost_per_success_usd)} at best{failure}")
+
+
+def draw(result: ModelChoice, figure: Figure) -> None:
+    if result.best is None:
+        (axes,) = panes(figure, (0.05, 0.95))
+        axes.set_axis_off()
+        return headline(axes, result.verdict)
+    frontier, bars = panes(figure, (0.08, 0.44), (0.67, 0.97))
+    _frontier(frontier, result, [option for option in result.models if not math.isnan(option.cost_per_task_usd)])
+    _per_success(bars, result, result.best)
