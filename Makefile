@@ -3,14 +3,16 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := $(VENV)/installed
 
-.PHONY: lab test lint bench notebooks
+.PHONY: lab test test-browser lint bench notebooks
 
 lab: $(INSTALLED)
-	$(BIN)/python -m simcore.analysis.warm_up
-	$(BIN)/jupyter lab --notebook-dir notebooks notebooks/workbook/three-answers.ipynb $(LAB_FLAGS)
+	$(BIN)/simcore lab simcore-workbook $(LAB_FLAGS)
 
 test: $(INSTALLED)
 	$(BIN)/pytest
+
+test-browser: $(INSTALLED)
+	$(BIN)/pytest tests/views/test_browser.py -m browser -s
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -6,6 +6,7 @@ dependencies:
   - charset-normalizer>=3.3
   - hypothesis
   - ipywidgets>=8.1
+  - jinja2>=3.1
   - jupyterlab>=4.2
   - matplotlib-base>=3.9
   - msgspec>=0.19
@@ -26,6 +27,7 @@ dependencies:
   - tqdm>=4.66
   - typer>=0.15
   - tzlocal>=5
+  - voila>=0.5
   - pip
   - pip:
       - genai-prices==0.4.2

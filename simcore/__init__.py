@@ -37,6 +37,8 @@ _HOMES = {
     "winner_map": "analysis.winner_map",
     "sensitivity": "analysis.sensitivity",
     "guardrails": "analysis.guardrails",
+    "report": "views.report",
+    "rerun": "views.report",
     "plot": "views.plots",
 }
 __all__ = list(_HOMES)

@@ -352,14 +352,77 @@ def guardrails(
 def models(
     results: Annotated[Path, typer.Argument(help="A table with task, model, passed and cost_usd.", show_default=False)],
     failure_cost: Annotated[float, typer.Option(metavar="USD", help="Of a failed attempt, beyond its tokens.")] = 0,
+    min_pass_rate: Annotated[float, typer.Option(help="Below which a model is not recommended.")] = 0,
     rates: Rates = None,
     picture: Picture = None,
     as_json: AsJson = False,
 ) -> None:
     """Which model costs least for each task that it gets right?"""
     _show(
-        simcore.models(simcore.read_results(results, **_rates(rates)), failure_cost_usd=failure_cost), as_json, picture
+        simcore.models(
+            simcore.read_results(results, **_rates(rates)), failure_cost_usd=failure_cost, min_pass_rate=min_pass_rate
+        ),
+        as_json,
+        picture,
     )
+
+
+@app.command()
+def report(
+    sources: Annotated[
+        list[str], typer.Argument(metavar="SOURCE", help="As for forecast; or an earlier report, to run it again.")
+    ],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="FILE.html", help="Or its tables, as .csv or .xlsx.")
+    ],
+    kind: Annotated[str, typer.Option(help="budget or plans.")] = "budget",
+    budget: Annotated[str | None, typer.Option(metavar="USD", help="To judge the risk against.")] = None,
+    confidence: Annotated[float, typer.Option(help="With which the amount to ask for must hold.")] = 0.95,
+    days: Annotated[int | None, typer.Option(help="Days to budget for.")] = None,
+    plans: PlanFile = None,
+    overflow: Annotated[str, typer.Option(help="At a plan's limit: api, wait or lighter.")] = "api",
+    anonymous: Annotated[
+        bool, typer.Option("--anonymous", help="Leave out names of people, projects and workloads.")
+    ] = False,
+    settings: Settings = None,
+    rates: Rates = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Write a budget memo or a plan-choice report, as one HTML file."""
+    if sources[0].lower().endswith(".html"):
+        result = simcore.rerun(sources[0])
+    else:
+        asked = (
+            {"budget_usd": budget, "confidence": confidence, "days": days}
+            if kind == "budget"
+            else {"plans": plans, "overflow": overflow}
+        )
+        result = simcore.report(
+            _load(sources, settings), kind, anonymous=anonymous, seed=seed, **asked, **_rates(rates)
+        )
+    result.save(output)
+    print(json.dumps({"file": str(output), "verdict": result.verdict}) if as_json else f"Wrote {output}.")
+
+
+Folder = Annotated[Path, typer.Argument(help="To copy the notebooks to. Any that is there is left as it is.")]
+_PASS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
+
+
+@app.command(context_settings=_PASS_ON)
+def lab(context: typer.Context, folder: Folder = Path("simcore-workbook")) -> None:
+    """Open the workbook in JupyterLab. Other options go to JupyterLab."""
+    from simcore.views.workbook import serve
+
+    raise typer.Exit(serve("jupyterlab", folder, context.args))
+
+
+@app.command("app", context_settings=_PASS_ON)
+def web_app(context: typer.Context, folder: Folder = Path("simcore-workbook")) -> None:
+    """Serve the workbook on this machine only, with its code hidden. Other options go to Voilà."""
+    from simcore.views.workbook import serve
+
+    raise typer.Exit(serve("voila", folder, context.args))
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ MAY_IMPORT = {
     "engine": {"engine", "inputs"},
     "logs": {"logs", "inputs"},
     "analysis": {"analysis", "engine", "logs", "inputs"},
-    "views": {"views", "analysis", "inputs"},
+    "views": {"views", "analysis", "engine", "logs", "inputs"},
 }
 
 

@@ -96,13 +96,16 @@ def compare(
     source: "Source", options: Sequence[Stated] | Mapping[str, Stated], *, runs: int = 1000, seed: int = 0
 ) -> Comparison:
     """Options beside the source as it is. Each is changes to a scenario, or for a ledger the arguments of `replay`."""
-    choices, baseline = choices_of(options), forecast(source, runs=runs, seed=seed)
+    choices, baseline = choices_of(options), forecast(source, runs=runs, seed=seed, explain=False)
     costs, prices, notes = {BASELINE: baseline.cost_usd}, {}, []
     if isinstance(source, Scenario):
         prices[BASELINE] = _list_price(source, baseline)
         for name, changes in choices.items():
             changed = source.with_changes(changes)
-            costs[name], prices[name] = forecast(changed, runs=runs, seed=seed).cost_usd, _list_price(changed, baseline)
+            costs[name], prices[name] = (
+                forecast(changed, runs=runs, seed=seed, explain=False).cost_usd,
+                _list_price(changed, baseline),
+            )
     else:
         from simcore.analysis.replay import checked_replay
 

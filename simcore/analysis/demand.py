@@ -44,7 +44,7 @@ class Work:
     @property
     def vendor(self) -> str:
         maker = catalogue.find(self.model) or self.listing
-        return self.provider if self.provider in TOOL_VENDORS or not maker else str(maker.seller.id)
+        return self.provider if self.provider in TOOL_VENDORS or not maker else maker.seller
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from functools import cache
 import pandas as pd
 
 from simcore.analysis.sample import sample_ledger
-from simcore.inputs.scenario import load_scenario
+from simcore.inputs.scenario import Scenario, load_scenario
 
 # For each made-up developer: conversations a day, the model, the cache and the project.
 _TEAM = (
@@ -31,3 +31,8 @@ def _developer(number: int) -> pd.DataFrame:
 def example_usage(people: int = 1) -> pd.DataFrame:
     """Eight simulated weeks of a coding agent, for one to five people."""
     return pd.concat(map(_developer, range(len(_TEAM))[:people])).sort_values("time", ignore_index=True)
+
+
+def example_scenario(preset: str) -> Scenario:
+    """With its start pinned, since prices and weekdays depend on the date."""
+    return load_scenario(preset).with_changes({"start": "2027-02-01"})

@@ -215,7 +215,8 @@ def fit(ledger: pd.DataFrame, *, last_days: int | None = 56, timezone: str = "UT
     top = {"name": "Fitted usage", "start": start, "days": 30, "timezone": timezone, "models": {}} | plain(own)
     workloads = {name: keys | traffic for name, keys in _workloads(ledger, per_day, top, own, notes).items()}
     scenario = Scenario.parse(
-        {key: value for key, value in top.items() if value} | {"volume": volume, "workloads": workloads}
+        {key: value for key, value in top.items() if value}
+        | {"volume": volume, "measured": ["workloads.*"], "workloads": workloads}
     )
 
     observed = by_conversation(ledger)

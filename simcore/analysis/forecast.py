@@ -49,6 +49,7 @@ class Forecast:
     seed: int
     prices: str
     notes: tuple[str, ...]
+    scenario: Scenario | None = None  # with the forecast's arguments applied
     past_usd: Floats | None = None  # a ledger's days before `start`
     spent_days: int = 0  # at the start, whose cost is already known
     track_record: Mapping[str, float] | None = None
@@ -157,12 +158,14 @@ def _assumptions(scenario: Scenario) -> list[str]:
     return list(dict.fromkeys(f"{rule.assumed}." for rule in rules if rule.assumed))
 
 
-def _from_scenario(scenario: Scenario, streams: Streams, days: int, exact: bool, threads: int | None) -> Forecast:
+def _from_scenario(
+    scenario: Scenario, streams: Streams, days: int, exact: bool, threads: int | None, explain: bool
+) -> Forecast:
     everything = billing(scenario, streams, days, exact, threads)
     billed, daily = everything.bills, everything.daily_usd
     variance, ranges, notes = daily.sum(axis=1).var(), tuple(streams.ranges), _assumptions(scenario)
-    from_ranges = 0.0
-    if ranges and variance:
+    from_ranges = 0.0 if explain else None
+    if ranges and variance and explain:
         fixed = Streams(min(CHANCE_RUNS, streams.runs), streams.seed, at_median=True)
         from_ranges = max(1 - billing(scenario, fixed, days, threads=threads).daily_usd.sum(axis=1).var() / variance, 0)
         notes.append(f"The ranges make {words.percent(from_ranges)} of the variance, and chance the rest.")
@@ -191,11 +194,12 @@ def _from_scenario(scenario: Scenario, streams: Streams, days: int, exact: bool,
         usd_by_kind=dict(zip(KINDS, by_kind.tolist(), strict=True)),
         counts=dict(zip(BILLED, counts.tolist(), strict=True)),
         by_model=by_model,
+        scenario=scenario,
         timezone=scenario.timezone,
         requests_simulated=sum(bill.requests_simulated for bill in billed.values()),
         mean_error_usd=float(np.sqrt(variance / streams.runs + sum(b.sampling_variance for b in billed.values()))),
         ranges=ranges,
-        variance_from_ranges=float(from_ranges),
+        variance_from_ranges=from_ranges and float(from_ranges),
         seed=streams.seed,
         prices=price_source(scenario),
         notes=tuple(notes),
@@ -216,13 +220,14 @@ def forecast(
     models: Mapping[str, Any] | None = None,
     discount: float | None = None,
     threads: int | None = None,
+    explain: bool = True,
 ) -> Forecast:
     """The cost of the next `days`, from a scenario or from a ledger's history before `as_of`.
 
     `month` forecasts a ledger's calendar month instead, with what it has cost so far.
     `exact` simulates every request of a scenario, where the default samples busy runs. `models` and
     `discount` are your own prices, with a scenario's keys. Any other argument that is given replaces the
-    scenario's own value; `days` keeps its daily rate.
+    scenario's own value; `days` keeps its daily rate. Without `explain`, the spread is not split by its cause.
     """
     streams = Streams.checked(runs, seed)
     days = None if days is None else named("days", parse_days, days)
@@ -235,7 +240,7 @@ def forecast(
         scenario = source.with_changes({key: value for key, value in given.items() if value is not None})
         if budget_usd is not None:
             scenario = scenario.model_copy(update={"budget_usd": None})
-        result = _from_scenario(scenario, streams, days or scenario.days, exact, threads)
+        result = _from_scenario(scenario, streams, days or scenario.days, exact, threads, explain)
     else:
         from simcore.analysis.pricing import OwnPrices
         from simcore.analysis.projection import from_ledger

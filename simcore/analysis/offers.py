@@ -155,7 +155,7 @@ def _why_not(plan: Plan, kinds: Sequence[Work], seats: int) -> str:
 
 
 def offers(
-    source: Source | Mapping[str, Scenario],
+    source: Source | Demand | Mapping[str, Scenario],
     plans: Plans,
     streams: Streams,
     given: Mapping[str, Any],
@@ -163,7 +163,9 @@ def offers(
 ) -> Offers:
     terms, known = Terms.parse(given), load_plans(plans)
     hybrid = Hybrid(terms.interactive, terms.offline, terms.offline_projects)
-    if isinstance(source, pd.DataFrame):
+    if isinstance(source, Demand):  # made once, for a panel
+        demand = source
+    elif isinstance(source, pd.DataFrame):
         demand = from_ledger(source, terms, hybrid)
     elif isinstance(source, Scenario | Mapping) and (
         people := {"you": source} if isinstance(source, Scenario) else source

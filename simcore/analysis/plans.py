@@ -271,7 +271,9 @@ def plans(source: Source, plans: Plans = None, *, runs: int = 1000, seed: int = 
     `plans` is a plan file; the vendors' plans are the default. docs/plans.md lists the `terms`, such as
     `overflow="wait"` and `readings=["62% of the week on Thursday"]`.
     """
-    if isinstance(source, pd.DataFrame) and "user" in source and source["user"].nunique(dropna=False) > 1:
+    if "seats" in terms or (
+        isinstance(source, pd.DataFrame) and "user" in source and source["user"].nunique(dropna=False) > 1
+    ):
         from simcore.analysis.team import team
 
         return team(source, plans, runs=min(runs, 200), seed=seed, **terms)

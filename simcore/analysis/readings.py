@@ -175,6 +175,10 @@ def informed(
             raise InputError(
                 f"readings: {on_plan} has no such limit as in {text!r}. It has: {', '.join(windows.values())}."
             )
+        if reading.share < LEAST_SHARE:
+            raise InputError(
+                f"readings: {text!r} is too small to tell a size from. Give one of {LEAST_SHARE:.0%} or more."
+            )
         readings.setdefault(on_plan, []).append(reading)
 
     plans, notes, lockouts = dict(plans), [], [[] for _ in demand.people]  # type: ignore[var-annotated]

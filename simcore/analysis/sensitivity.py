@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from simcore.analysis import words
 from simcore.analysis.runs import total_usd
@@ -64,11 +63,14 @@ def _with_doubt(scenario: Scenario) -> Scenario:
     )
 
 
-def sensitivity(scenario: Scenario, *, samples: int = 512, seed: int = 0) -> Sensitivity:
-    """A tornado, which moves one range at a time between its ends, and Sobol indices, which move all at once."""
+def sensitivity(scenario: Scenario, *, samples: int | None = 512, seed: int = 0) -> Sensitivity:
+    """A tornado, which moves one range at a time between its ends, and Sobol indices, which move all at once.
+
+    With no `samples` it is quicker, and the indices are only the tornado's shares, which miss interactions.
+    """
     if not isinstance(scenario, Scenario):
         raise InputError("logs hold no assumptions to vary. `simcore fit` makes a scenario from them.")
-    samples = 2 ** int(np.ceil(np.log2(named("samples", parse_whole, samples, least=16, most=8192))))
+    samples = samples and 2 ** int(np.ceil(np.log2(named("samples", parse_whole, samples, least=16, most=8192))))
     notes, middle = [], Streams(100, Streams.checked(1, seed).seed, chosen={})
     middle_usd = total_usd(scenario, middle).mean()
     if not middle.ranges:
@@ -91,8 +93,10 @@ def sensitivity(scenario: Scenario, *, samples: int = 512, seed: int = 0) -> Sen
 
     ends, drawn = at(np.c_[-Z_95 * np.eye(len(names)), Z_95 * np.eye(len(names)), np.zeros(len(names))])
     ends = ends[:-1].reshape(2, -1) * middle_usd / (ends[-1] or 1)
-    first_order = total = np.ones(1)
-    if len(names) > 1:
+    first_order = total = (ends[1] - ends[0]) ** 2 / max(((ends[1] - ends[0]) ** 2).sum(), 1e-300)
+    if samples and len(names) > 1:
+        from scipy import stats
+
         indices = stats.sobol_indices(
             func=lambda normals: at(normals)[0], n=samples, dists=[stats.norm()] * len(names), rng=seed
         )

@@ -23,9 +23,9 @@ Done = TypeVar("Done")
 
 KINDS = (*BILLED, "cache_storage")
 SAMPLE = 300  # conversations a run
-POOLED_SAMPLE = 100_000  # in all the runs together, at least
+POOLED_SAMPLE = 20_000  # in all the runs together, at least
 MOST_SIMULATED = 1e11  # requests: about ten minutes on two cores
-_CHUNK_REQUESTS = 1e6
+_CHUNK_REQUESTS = (2e5, 2e6)
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,11 @@ def _bill(workload: Prepared, runs: Records, threads: int | None) -> Bills:
         )
     # Chunks are small enough to keep every thread busy, and their arrays to a few megabytes.
     width = max(len(workload.calendar.edges), workload.days * workload.prices.usd_per_token[0].size)
-    size = int(np.clip(len(runs) * _CHUNK_REQUESTS / max(requests, 1), 1, max(500_000 // width, 1)))
+    size = int(
+        np.clip(
+            np.ceil(len(runs) * np.clip(requests / 4, *_CHUNK_REQUESTS) / max(requests, 1)), 1, max(500_000 // width, 1)
+        )
+    )
     chunks = [slice(first, first + size) for first in range(0, len(runs), size)]
     parts = on_threads(lambda chunk: _bill_chunk(workload, runs, chunk), chunks, threads)
     daily, by_kind, counts, started = (

@@ -4,6 +4,8 @@ A table has 4,096 equally likely entries. The top 16 send the draw on to 4,096 m
 to one part in a million. Each entry is the mean of its bin, so the table keeps the dist's mean.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,36 +31,39 @@ def bin_means(atoms: Atoms) -> Floats:
     return (np.diff(below) / np.diff(EDGES)).clip(values[0], values[-1])
 
 
+@lru_cache(maxsize=256)
+def _table(dist: Dist | SciPyDist, values: tuple[tuple[str, float], ...]) -> Floats:
+    """For given values of the dist's parameters. A slider seldom changes those, so tables are kept."""
+    given = dict(values)
+    return bin_means(dist.atoms(lambda name, _: np.array([given[name]]), EDGES))
+
+
 def tabulate(dist: Dist | SciPyDist, get: Get, shelf: list[Floats]) -> Records:
     """Put the dist's tables on the shelf, and return each run's table and scale (or one for all runs)."""
     drawn: dict[str, Floats] = {}
 
-    def remember(name: str, number: Number) -> Floats:
-        if name not in drawn:
-            drawn[name] = get(name, number)
-        return drawn[name]
+    def note(name: str, number: Number) -> Floats:
+        drawn[name] = drawn[name] if name in drawn else get(name, number)
+        return drawn[name][:1]
 
-    means = dist.mean_at(remember)
-    if dist.shape_key is None:
-        shapes = means
+    dist.atoms(note, np.array([0, 0.5, 1]))  # to meet every parameter
+    means = dist.mean_at(lambda name, _: drawn[name])
+    if dist.shape_key is None:  # the mean stands for the shape, unless no range moves it
+        shapes = means if np.ptp(means) else max([means, *drawn.values()], key=len)
     else:
-        shapes = remember(dist.shape_key, getattr(dist, dist.shape_key)) if dist.shape_key else np.zeros(1)
+        shapes = drawn.get(dist.shape_key, means)[: None if dist.shape_key else 1]
     draws = np.zeros(max(len(means), len(shapes)), DRAW)
-    means = np.broadcast_to(means, draws.shape)
-    shapes = np.broadcast_to(shapes, draws.shape)
+    means, shapes = np.broadcast_to(means, draws.shape), np.broadcast_to(shapes, draws.shape)
     order = np.argsort(shapes, kind="stable")
     cuts = np.flatnonzero(np.diff(shapes[order])) + 1
     for group in np.array_split(order, cuts if len(cuts) < MOST_SHAPES else MOST_SHAPES):
         middle = group[len(group) // 2]
-
-        def at_middle(name: str, number: Number, run: int = middle) -> Floats:
-            return remember(name, number).take([run], mode="clip")
-
         draws["offset"][group] = len(shelf) * (len(EDGES) - 1)
-        table, mean = bin_means(dist.atoms(at_middle, EDGES)), means[middle] or 1.0
+        table = _table(dist, tuple((name, values[min(middle, len(values) - 1)]) for name, values in drawn.items()))
         # A constant is stored as ones, so that single precision does not round it.
+        mean = means[middle] or 1.0
         unit = mean if table[0] == table[-1] else 1.0
-        shelf.append(table / unit)
+        shelf.append(table if unit == 1 else table / unit)
         draws["scale"][group] = means[group] / mean * unit
     return draws
 

@@ -1,7 +1,8 @@
 """How many conversations each run has, and when they are likely to start."""
 
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -98,12 +99,15 @@ def _slot_seconds(traffic: Traffic) -> int:
     return 3600 if office or traffic.daily_shape else 2 * 86400  # longer than any day
 
 
+@lru_cache(maxsize=2**16)
+def _utc_offset(hour: float, timezone: str) -> float:
+    return (datetime.fromtimestamp(hour * 3600, ZoneInfo(timezone)).utcoffset() or timedelta()).total_seconds()
+
+
 def local_hours(times: Floats, timezone: str) -> Floats:
     """Hours since a Monday midnight on the local clock."""
-    zone = ZoneInfo(timezone)
     hours, index = np.unique(times // 3600, return_inverse=True)
-    offsets = [datetime.fromtimestamp(hour * 3600, UTC).astimezone(zone).utcoffset() for hour in hours]
-    seconds = np.array([(offset or timedelta()).total_seconds() for offset in offsets])
+    seconds = np.array([_utc_offset(hour, timezone) for hour in hours.tolist()])
     return ((times + seconds[index]) / 3600 + 3 * 24) % 168  # 1970 began on a Thursday
 
 

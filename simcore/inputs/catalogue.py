@@ -1,7 +1,9 @@
 """The one adapter to genai-prices. It works offline, and mends the faults listed in data/prices.toml."""
 
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
+from decimal import Decimal
 from fnmatch import fnmatchcase
 from functools import cache
 from importlib.metadata import version
@@ -37,7 +39,8 @@ class Listing:
     """A model as one provider sells it."""
 
     provider: str  # as the user gave it, where that says more: Vertex is not the Gemini API
-    seller: Any
+    seller: str
+    is_resold: bool  # at its maker's standard prices; a reseller's other tiers are its own
     model: Any
 
     @property
@@ -47,7 +50,7 @@ class Listing:
     def matches(self, entry: dict[str, Any]) -> bool:
         """Whether an entry of the shipped data applies to this model."""
         sold_by = entry.get("providers")
-        is_sold = sold_by is None or self.seller.id in sold_by or any(part in self.provider for part in sold_by)
+        is_sold = sold_by is None or self.seller in sold_by or any(part in self.provider for part in sold_by)
         name = self.name.lower().replace(".", "-")
         return is_sold and any(fnmatchcase(name, pattern) for pattern in entry.get("models", ["*"]))
 
@@ -71,8 +74,66 @@ def provider_names() -> list[str]:
     return [seller.id for seller in _snapshot().providers]
 
 
-@cache
+# While a report is made, this holds every model that is looked up. One that it has already is not looked up again.
+pinned: ContextVar[dict[str, Listing | None] | None] = ContextVar("pinned", default=None)
+
+
 def find(name: str, provider: str = "") -> Listing | None:
+    if (known := pinned.get()) is None:
+        return _find(name, provider)
+    if (key := f"{name}|{provider}") not in known:
+        known[key] = _find(name, provider)
+    return known[key]
+
+
+_STORED = (
+    "ModelPrice",
+    "TieredPrices",
+    "Tier",
+    "ConditionalPrice",
+    "PriceVariant",
+    "StartDateConstraint",
+    "TimeOfDateConstraint",
+)
+_SCALARS: dict[str, Any] = {"Decimal": Decimal, "date": date.fromisoformat, "time": time.fromisoformat}
+
+
+def to_record(value: Any) -> Any:
+    """A listing, or a part of one, as JSON."""
+    kind = type(value).__name__
+    if isinstance(value, Listing):
+        model = {
+            key: to_record(getattr(value.model, key)) for key in ("id", "context_window", "prices", "price_variants")
+        }
+        return {
+            "Listing": {
+                "provider": value.provider,
+                "seller": value.seller,
+                "is_resold": value.is_resold,
+                "model": model,
+            }
+        }
+    if kind in _STORED:
+        return {kind: {key: to_record(item) for key, item in vars(value).items()}}
+    return {kind: str(value)} if kind in _SCALARS else list(map(to_record, value)) if kind == "list" else value
+
+
+def from_record(stored: Any) -> Any:
+    from genai_prices import types
+
+    if not isinstance(stored, dict):
+        return list(map(from_record, stored)) if isinstance(stored, list) else stored
+    ((kind, fields),) = stored.items()
+    if kind == "Listing":
+        model = {key: from_record(item) for key, item in fields["model"].items()}
+        return Listing(**fields | {"model": types.ModelInfo(match=types.ClauseEquals(model["id"]), **model)})
+    if kind in _STORED:
+        return getattr(types, kind)(**{key: from_record(item) for key, item in fields.items()})
+    return _SCALARS[kind](fields) if kind in _SCALARS else stored
+
+
+@cache
+def _find(name: str, provider: str) -> Listing | None:
     name, provider = name.strip().lower(), provider.strip().lower()
     guesses = [(name, provider)]
     if "/" in name:  # "anthropic/claude-haiku-4-5"
@@ -84,7 +145,7 @@ def find(name: str, provider: str = "") -> Listing | None:
             seller, model = _snapshot().find_provider_model(model_name, None, seller_name or None, None)
         except LookupError:
             continue
-        listing = Listing(seller_name, seller, model)
+        listing = Listing(seller_name, seller.id, not any(model is own for own in seller.models), model)
         return None if _has_only_other_units(model) else listing
     return None
 
@@ -172,8 +233,9 @@ def rates_at(listing: Listing, when: datetime, service_tier: str = "standard") -
     if service_tier in _STANDARD:
         return standard
     context = _CONTEXTS.get(service_tier, {"service_tier": service_tier})
-    own = any(model is listing.model for model in listing.seller.models)  # a reseller's tiers are its own
-    variants = [v for v in listing.model.price_variants or () if own and v.when.items() <= context.items()]
+    variants = [
+        v for v in listing.model.price_variants or () if not listing.is_resold and v.when.items() <= context.items()
+    ]
     if not variants:
         factors = [entry.get(service_tier) for entry in _corrections(listing, "service_tiers")]
         return next((standard * factor for factor in factors if factor), None)
@@ -193,7 +255,7 @@ def token_ratio(old: Listing | None, new: Listing | None) -> float | None:
     before, after = (next(iter(_corrections(listing, "tokenizers")), None) for listing in (old, new))
     if before and after and before["family"] == after["family"]:
         return float(after["tokens"] / before["tokens"])
-    return 1.0 if old.model is new.model else None
+    return 1.0 if old.name == new.name else None
 
 
 def lighter_than(listing: Listing | None) -> str | None:

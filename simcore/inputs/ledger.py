@@ -38,7 +38,7 @@ COLUMNS: dict[str, tuple[str, Any]] = {
     "is_sum": ("bool", False),
     "after": ("str", None),  # what came before the request: "user", "tool" or "compaction"
     "is_subagent": ("bool", False),
-    "retries": ("Int64", None),  # failed attempts that were logged just before it
+    "retries": ("Int64", None),  # failed attempts that were logged beside it
     "reasoning_tokens": ("Int64", None),  # a part of the output
     "web_searches": ("Int64", None),
     "is_regional": ("bool", False),  # billed at the premium for keeping data in one region

@@ -11,7 +11,7 @@ from simcore.inputs import catalogue
 from simcore.inputs.cache_rules import CacheRule, cache_names, cache_rule
 from simcore.inputs.dates import Day
 from simcore.inputs.errors import InputError, suggest
-from simcore.inputs.plans import is_match
+from simcore.inputs.plans import Patterns, is_match
 from simcore.inputs.policies import Cap, Route
 from simcore.inputs.ranges import Amount, Share, median, parse_whole
 from simcore.inputs.rates import Model, listing_of, price_list
@@ -43,6 +43,7 @@ class Scenario(Table):
     volume: Amount = 1.0  # a factor on every workload's conversations, for doubt that they share
     models: dict[str, Model] = {}  # noqa: RUF012 (pydantic copies defaults)
     workloads: dict[str, Workload]
+    measured: Patterns = ()  # dotted keys that a report marks as measured
     caps: dict[str, Cap] = {}  # noqa: RUF012
 
     def model_of(self, workload: Workload) -> Model:

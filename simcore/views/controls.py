@@ -1,6 +1,6 @@
 """Controls with one look. Each label gives its unit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import ipywidgets as widgets
@@ -41,3 +41,9 @@ def switch(label: str, value: bool = False) -> widgets.Checkbox:
 
 def row(children: Sequence[widgets.Widget]) -> widgets.Box:
     return widgets.Box(list(children), layout={"flex_flow": "row wrap", "max_width": "960px"})
+
+
+def button(label: str, action: Callable[[], None]) -> widgets.Button:
+    made = widgets.Button(description=label)
+    made.on_click(lambda _: action())
+    return made

@@ -3,6 +3,9 @@
 from html import escape
 from typing import Any
 
+import numpy as np
+
+from simcore.analysis.words import money
 from simcore.views.tables import TextTable, tables_of
 from simcore.views.text import printable
 
@@ -23,8 +26,22 @@ def html_table(table: TextTable) -> str:
     return f'<table style="line-height:1.4"><tr>{row(table.header, "th")}</tr>{rows}</table>'
 
 
+def _monte_carlo_error(result: Any) -> list[str]:
+    """A panel has fewer runs than a report."""
+    usd = getattr(
+        result.options[0] if hasattr(result, "others") else result, "cost_usd", getattr(result, "before_usd", None)
+    )
+    if not isinstance(usd, np.ndarray) or usd.ndim != 1 or len(usd) < 2:
+        return []
+    error = getattr(result, "mean_error_usd", usd.std() / np.sqrt(len(usd)))
+    return [f"From {len(usd):,} runs. The mean's Monte Carlo error is at most {money(error)}."]
+
+
 def details(result: Any) -> str:
-    notes = "".join(f'<p style="line-height:1.3;opacity:.75">{as_text(note)}</p>' for note in result.notes)
+    notes = "".join(
+        f'<p style="line-height:1.3;opacity:.75">{as_text(note)}</p>'
+        for note in (*result.notes, *_monte_carlo_error(result))
+    )
     tables = "".join(map(html_table, tables_of(result)))
     return (
         f'<div style="max-width:960px">{notes}<details><summary>Figures</summary>'

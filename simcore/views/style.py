@@ -26,6 +26,7 @@ GREY, INK = "#8A8A8A", "#222222"
 COLOURS = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED)
 _SETTINGS = {
     "text.parse_math": False,  # "$5 or $6" is text
+    "text.hinting": "no_hinting",  # hinting takes a third of a redraw
     "font.size": 10,
     "axes.titlesize": 11,
     "axes.titlelocation": "left",
@@ -51,6 +52,28 @@ class Picture(Figure):
     def __init__(self) -> None:
         super().__init__(figsize=(9.6, 3.9), dpi=100)
         self.agg = FigureCanvasAgg(self)
+        self.kind = ""
+        self.spares: dict[tuple[Any, ...], Axes] = {}
+
+    def begin(self, kind: str) -> None:
+        """Start an empty plot of that kind."""
+        self.kind = kind
+        for axes in self.axes:
+            self.delaxes(axes)
+
+    def pane(self, box: tuple[float, float, float, float]) -> Axes:
+        """Axes at (left, bottom, width, height). They are reused, since making them is half of a redraw."""
+        if (axes := self.spares.get((self.kind, *box))) is None:
+            axes = self.spares[self.kind, *box] = self.add_axes(box)
+            axes.xaxis.set_label_coords(0.5, -0.085 / box[3])
+            return axes
+        for artist in [*axes.lines, *axes.patches, *axes.collections, *axes.texts, *filter(None, [axes.get_legend()])]:
+            artist.remove()
+        axes.containers.clear()
+        axes.relim()
+        axes.set(xscale="linear", yscale="linear", xlabel="", ylabel="", title="", autoscale_on=True)
+        axes.set_axis_on()
+        return self.add_axes(axes)
 
     def _repr_png_(self) -> bytes:
         with house_style():
@@ -64,9 +87,9 @@ class Picture(Figure):
         return f"<Plot: {' / '.join(filter(None, titles))}>"
 
 
-def panes(figure: Figure, *spans: tuple[float, float]) -> list[Axes]:
+def panes(figure: Any, *spans: tuple[float, float]) -> list[Axes]:
     """Axes side by side, each from one share of the width to another. A fixed layout draws fastest."""
-    return [figure.add_axes((left, 0.14, right - left, 0.7)) for left, right in spans]
+    return [figure.pane((left, 0.14, right - left, 0.7)) for left, right in spans]
 
 
 def headline(axes: Axes, finding: str, x: float = 0) -> None:

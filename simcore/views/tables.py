@@ -41,7 +41,7 @@ def _forecast(result: Any, confidence: float = 0.95) -> list[TextTable]:
         ("Input read from cache", percent(result.hit_rate)),
     ]
     title = f"{words.count(result.days, 'day')} from {words.day(result.start)}"
-    by = "By model" if result.variance_from_ranges is None else "By workload"
+    by = "By model" if result.scenario is None else "By workload"
     return [
         TextTable((title, ""), rows),
         split(by, result.usd_by_workload, {}),

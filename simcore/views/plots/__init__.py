@@ -17,17 +17,20 @@ def plot(result: Any, figure: Picture | None = None) -> Picture:
         raise InputError(f"a {type(result).__name__} has no plot. Pass a result, such as a forecast.")
     figure = figure or Picture()
     with house_style():
-        for axes in figure.axes:
-            figure.delaxes(axes)
+        figure.begin(question)
         import_module(f"{__name__}.{question}").draw(result, figure)
     return figure
 
 
-def save_plot(result: Any, path: Path) -> None:
-    kind, file = path.suffix.lower().removeprefix("."), io.BytesIO()
-    if kind not in ("png", "svg", "pdf"):
-        raise InputError(f"{path}: end the plot's name in .png, .svg or .pdf.")
-    figure = plot(result)
+def render(result: Any, kind: str) -> bytes:
+    """The plot as a file's content, with no date in it."""
+    figure, file = plot(result), io.BytesIO()
     with house_style():
-        figure.savefig(file, format=kind, dpi=150)
-    write_atomically(path, file.getvalue())
+        figure.savefig(file, format=kind, dpi=150, metadata={"CreationDate" if kind == "pdf" else "Date": None})
+    return file.getvalue()
+
+
+def save_plot(result: Any, path: Path) -> None:
+    if (kind := path.suffix.lower().removeprefix(".")) not in ("png", "svg", "pdf"):
+        raise InputError(f"{path}: end the plot's name in .png, .svg or .pdf.")
+    write_atomically(path, render(result, kind))

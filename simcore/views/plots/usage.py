@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from simcore.analysis import words
 from simcore.analysis.usage import Usage
 from simcore.analysis.words import money, percent
-from simcore.views.style import BLUE, COLOURS, GREY, ORANGE, bars, day_ticks, headline, money_ticks, panes
+from simcore.views.style import BLUE, COLOURS, GREY, ORANGE, Picture, bars, day_ticks, headline, money_ticks, panes
 from simcore.views.text import KIND_NAMES, shortened
 
 MOST_LAYERS = 4
@@ -38,10 +37,10 @@ def _days(axes: Axes, result: Usage) -> None:
     headline(axes, f"The dearest day was {words.day(daily.sum(axis=1).idxmax())}, at {money(top)}")
 
 
-def draw(result: Usage, figure: Figure) -> None:
+def draw(result: Usage, figure: Picture) -> None:
     (days,) = panes(figure, (0.07, 0.52))
     _days(days, result)
-    kinds, causes = (figure.add_axes((0.71, bottom, 0.27, 0.31)) for bottom in (0.53, 0.05))
+    kinds, causes = (figure.pane((0.71, bottom, 0.27, 0.31)) for bottom in (0.53, 0.05))
     by_kind = pd.Series(result.usd_by_kind).rename(KIND_NAMES).nlargest(5)
     by_cause, total = result.misses["cost_usd"].nlargest(5), result.totals["cost_usd"]
     if total:

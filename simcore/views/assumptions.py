@@ -1,0 +1,121 @@
+"""What a report rests on: its inputs, each marked measured, estimated or assumed, and its prices."""
+
+from collections.abc import Iterator, Mapping
+from datetime import date
+from typing import Any
+
+from simcore.analysis import words
+from simcore.analysis.offers import Source
+from simcore.analysis.pricing import OwnPrices
+from simcore.analysis.usage import hit_rate
+from simcore.inputs import catalogue
+from simcore.inputs.catalogue import FRESH, OUTPUT, READ, WRITE, WRITE_LONG
+from simcore.inputs.dates import midnights
+from simcore.inputs.plans import Plan, is_match
+from simcore.inputs.ranges import Range
+from simcore.inputs.rates import Model, price_list
+from simcore.inputs.scenario import Scenario
+from simcore.inputs.schema import plain
+from simcore.views.tables import TextTable
+
+
+def _say(value: Any) -> str:
+    if isinstance(value, Range):
+        return f"{_say(value.low)} to {_say(value.high)}"
+    if isinstance(value, dict):
+        name, rest = (
+            value.get("dist"),
+            [f"{key.replace('_', ' ')} {_say(item)}" for key, item in value.items() if key != "dist"],
+        )
+        return (
+            _say(value["value"]) if name == "constant" else ", ".join([name.replace("_", " "), *rest] if name else rest)
+        )
+    if isinstance(value, list):
+        return f"{len(value)} values" if len(value) > 7 else " ".join(map(_say, value))
+    return (
+        f"{value:,.10g}" if isinstance(value, float) else str(value).lower() if isinstance(value, bool) else str(value)
+    )
+
+
+def _stated(scenario: Scenario) -> Iterator[tuple[str, str, str]]:
+    tree = plain(scenario)
+    items = {key: tree[key] for key in ("volume", "discount") if key in tree} | {
+        f"caps.{k}": v for k, v in tree.get("caps", {}).items()
+    }
+    for name, keys in tree["workloads"].items():
+        keys = (
+            {"model": keys["model"]}
+            | keys
+            | {f"{table}.{k}": v for table in ("tools", "routes") for k, v in keys.get(table, {}).items()}
+        )
+        items |= {
+            f"workloads.{name}.{key}": value
+            for key, value in keys.items()
+            if key not in ("tools", "routes") and value != ""
+        }
+    for key, value in items.items():
+        is_measured = any(is_match(key, pattern) for pattern in scenario.measured)
+        basis = "measured" if is_measured else "estimated" if "Range(" in repr(value) else "assumed"
+        yield key.removeprefix("workloads.").replace(".", ": ", 1).replace("_", " "), _say(value), basis
+
+
+def assumptions(source: Source, others: list[tuple[str, str, str]]) -> TextTable:
+    if isinstance(source, Scenario):
+        return TextTable(("Assumption", "Value", "Basis"), [*_stated(source), *others])
+    span = " to ".join(words.day(source["time"].agg(end)) for end in ("min", "max"))
+    rows = [("usage", f"{words.count(len(source), 'row')}, {span}", "measured")]
+    if (rate := hit_rate(source)) is not None:
+        rows.append(("input read from cache", f"{rate:.1%}", "measured"))
+    is_final = source["output_is_final"]
+    rows.append(
+        ("output tokens", f"{source['output_tokens'].sum():,}", "measured" if is_final.mean() > 0.95 else "estimated")
+    )
+    return TextTable(("Assumption", "Value", "Basis"), [*rows, *others])
+
+
+def plan_limits(plans: Mapping[str, Plan]) -> TextTable:
+    rows = [
+        (
+            plan.title or name,
+            f"${_say(plan.fee_usd)}",
+            "; ".join(f"{limit.label} {_say(limit.units)}" for limit in plan.limits),
+            "estimated" if plan.is_estimate else "published" if plan.source else "assumed",
+            f"{plan.source} ({plan.as_of})" if plan.as_of else plan.source or "your own",
+        )
+        for name, plan in plans.items()
+    ]
+    return TextTable(("Plan", "Fee", "Limits", "Basis", "Source"), rows)
+
+
+def rates(source: Source, own: OwnPrices, on: date, listed_by: str) -> TextTable:
+    """USD per million tokens at the lowest tier and the standard service, after any discount."""
+    if isinstance(source, Scenario):
+        own = OwnPrices.model_construct(models=source.models, discount=source.discount)
+        names = [
+            model or w.model
+            for w in source.workloads.values()
+            for model in (None, *(r.model for r in w.routes.values()))
+        ]
+    else:
+        names = source["model"].dropna().value_counts().index[:20].tolist()
+    when, rows = midnights(on, 0, "UTC")[0], []
+    for name in dict.fromkeys(names):
+        model = own.models.get(name) or Model()
+        if listed := price_list(name, model, when, when, discount=own.discount):
+            listing = None if model.has_rates else catalogue.find(name, model.provider)
+            later = [
+                day
+                for day in (catalogue.change_dates(listing) if listing else [c.on for c in model.changes])
+                if day > on
+            ]
+            usd = (
+                f"${1e6 * listed.usd_per_token[0, 0, kind]:.4g}" for kind in (FRESH, READ, WRITE, WRITE_LONG, OUTPUT)
+            )
+            rows.append(
+                (
+                    name,
+                    *usd,
+                    (listed_by if listing else "your own") + (f"; may change on {min(later)}" if later else ""),
+                )
+            )
+    return TextTable((f"Per million tokens on {on}", "Input", "Read", "Write", "Long write", "Output", "Source"), rows)
