@@ -1,0 +1,8 @@
+"""What the lessons in notebooks/course share: frozen prices, panels, a picture and the exercises' answers."""
+
+from simcore.course import frozen
+from simcore.course.exercises import check
+from simcore.course.panels import panel
+from simcore.course.pictures import curves
+
+__all__ = ["check", "curves", "frozen", "panel"]
