@@ -31,9 +31,10 @@ class AgainstActual:
     @property
     def verdict(self) -> str:
         gap, cause = self.actual_usd - self.expected_usd, max(CAUSES, key=lambda name: abs(self.usd_by_cause[name]))
+        share = {0.0: "none", 1.0: "all"}.get(self.runs_below) or words.percent(self.runs_below)
         return (
             f"{words.count(self.days, 'day')} cost {words.money(self.actual_usd)}, which is {words.money(abs(gap))} "
-            f"{'above' if gap > 0 else 'below'} the forecast's mean and above {words.percent(self.runs_below)} of its "
+            f"{'above' if gap > 0 else 'below'} the forecast's mean and above {share} of its "
             f"runs; the largest part is {cause}, at {words.money(self.usd_by_cause[cause])}."
         )
 

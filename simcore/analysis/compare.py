@@ -47,12 +47,15 @@ class Comparison:
     @property
     def verdict(self) -> str:
         best, period = self.cheapest, words.count(self.days, "day")
-        sure = f"cheapest in {words.percent(self.chance_cheapest(best))} of runs"
-        if best == BASELINE:
-            return f"Change nothing: about {words.money(self.cost_usd[best].mean())} over {period}, and {sure}."
+        is_random = any(np.ptp(self.saving_usd(name)) > 0.005 for name in self.cost_usd)
+        sure = f", and is cheapest in {words.percent(self.chance_cheapest(best))} of runs" * is_random
+        if self.saving_usd(best).mean() < 1e-9:
+            return (
+                f"Nothing beats the present choice, at about {words.money(self.cost_usd[best].mean())} over {period}."
+            )
         low, high = map(words.money, np.percentile(self.saving_usd(best), [5, 95]))
-        saving = words.money(self.saving_usd(best).mean())
-        return f"Choose {best}: it saves {saving} over {period} (90% interval {low} to {high}), and is {sure}."
+        interval = f" (90% interval {low} to {high})" * (low != high)
+        return f"Choose {best}: it saves {words.money(self.saving_usd(best).mean())} over {period}{interval}{sure}."
 
     def to_dict(self) -> dict[str, Any]:
         options = [

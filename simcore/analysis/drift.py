@@ -15,6 +15,7 @@ from simcore.inputs.ranges import Floats
 WEEK = 7
 MEMORY_DAYS = 26 * WEEK
 RECENCY_DAYS, DECAY = 3.0, 1.6  # a day's weight is (1 + age / RECENCY_DAYS) ** -DECAY
+LASTING = 6  # how many times longer the memory of the lasting level is
 LEAST_WIDTH, WIDTH_PER_VARIATION = 0.17, 0.62  # of a week's total, for a new series
 PRIOR_WEEKS = 0.9  # that width counts as this many weeks of the series' own errors
 OWN_WIDTH = 0.44  # per unit of those errors
@@ -120,7 +121,7 @@ def outlook(past: Floats, first_weekday: int) -> Outlook:
     seen = known & (local > 0)
     ratios = usd[seen] / (usual * local)[seen]
     noise = min(np.average((ratios - 1) ** 2, weights=(wide * usual)[seen]) / WEEK, 0.7 * width**2)
-    lasting = recency(days[::-1] / 6)
+    lasting = recency(days[::-1] / LASTING)
     return Outlook(
         level, lasting @ usd / (lasting @ usual), shape, growth, width, upside, noise, ratios, (wide * usual)[seen]
     )

@@ -148,8 +148,7 @@ class Forecast:
         return f"<Forecast: {self.verdict}>"
 
 
-def price_source(scenario: Scenario) -> str:
-    is_own = [scenario.model_of(workload).has_rates for workload in scenario.workloads.values()]
+def price_source(is_own: list[bool]) -> str:
     return " and ".join(["your own rates"] * any(is_own) + [catalogue.source()] * (not all(is_own)))
 
 
@@ -201,7 +200,7 @@ def _from_scenario(
         ranges=ranges,
         variance_from_ranges=from_ranges and float(from_ranges),
         seed=streams.seed,
-        prices=price_source(scenario),
+        prices=price_source([scenario.model_of(part.workload).has_rates for part in everything.parts.values()]),
         notes=tuple(notes),
     )
 

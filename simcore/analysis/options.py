@@ -61,7 +61,14 @@ class Choice:
 
 def axis_name(vary: str) -> str:
     """An input's name, less its workload."""
-    return "usage (× the present)" if vary == USAGE else re.sub(r'^(?:workloads|models)\.(?:"[^"]*"|[^.]*)\.', "", vary)
+    if vary == USAGE:
+        return "usage (× the present)"
+    *path, last = re.sub(r'^(?:workloads|models)\.(?:"[^"]*"|[^.]*)\.', "", vary).split(".")
+    return (
+        " ".join([last, *path] if last in ("mean", "median") else [*path, last])
+        .replace("_", " ")
+        .replace("gap seconds", "gap in seconds")
+    )
 
 
 def spread(low: float, high: float, points: int) -> Floats:

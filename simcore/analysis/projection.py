@@ -9,8 +9,8 @@ import pandas as pd
 
 from simcore.analysis import lineage, words
 from simcore.analysis.backtest import LEAST_CASES, rolled
-from simcore.analysis.drift import WEEK, future_days, outlook, recency
-from simcore.analysis.forecast import Forecast
+from simcore.analysis.drift import LASTING, WEEK, future_days, outlook, recency
+from simcore.analysis.forecast import Forecast, price_source
 from simcore.analysis.history import History, history_of, on_day
 from simcore.analysis.pricing import OwnPrices, by_model, price_rows
 from simcore.engine.streams import Streams
@@ -19,6 +19,7 @@ from simcore.inputs.catalogue import BILLED
 from simcore.inputs.errors import named
 from simcore.inputs.ledger import codes, firsts, seconds
 from simcore.inputs.ranges import Floats
+from simcore.inputs.rates import Model
 from simcore.inputs.traffic import check_timezone
 
 
@@ -72,7 +73,7 @@ def _track_record(history: History, days: int) -> dict[str, float] | None:
 
 
 def _ahead(history: History, streams: Streams, days: int, prices: OwnPrices) -> Forecast:
-    weights = recency(np.arange(history.days))[
+    weights = recency(np.arange(history.days) / LASTING)[
         history.day_of.max() - history.day_of
     ]  # the mix of models and tokens is the recent one
     factors = _price_factors(history, weights, days, prices)
@@ -102,7 +103,9 @@ def _ahead(history: History, streams: Streams, days: int, prices: OwnPrices) -> 
         ranges=(),
         variance_from_ranges=None,
         seed=streams.seed,
-        prices=catalogue.source(),
+        prices=price_source(
+            [(prices.models.get(name) or Model()).has_rates for name in history.ledger["model"].dropna().unique()]
+        ),
         notes=tuple(_notes(history, factors, record)),
         past_usd=history.daily_usd,
         track_record=record,

@@ -13,7 +13,7 @@ from simcore.inputs.catalogue import FRESH, OUTPUT, READ, WRITE, WRITE_LONG
 from simcore.inputs.dates import midnights
 from simcore.inputs.plans import Plan, is_match
 from simcore.inputs.ranges import Range
-from simcore.inputs.rates import Model, price_list
+from simcore.inputs.rates import Model, PriceList, price_list
 from simcore.inputs.scenario import Scenario
 from simcore.inputs.schema import plain
 from simcore.views.tables import TextTable
@@ -87,6 +87,12 @@ def plan_limits(plans: Mapping[str, Plan]) -> TextTable:
     return TextTable(("Plan", "Fee", "Limits", "Basis", "Source"), rows)
 
 
+def _differs(listed: PriceList, name: str, model: Model, day: date, own: OwnPrices) -> bool:
+    when = midnights(day, 0, "UTC")[0]
+    then = price_list(name, model, when, when, discount=own.discount)
+    return then is None or bool((then.usd_per_token[0, 0] != listed.usd_per_token[0, 0]).any())
+
+
 def rates(source: Source, own: OwnPrices, on: date, listed_by: str) -> TextTable:
     """USD per million tokens at the lowest tier and the standard service, after any discount."""
     if isinstance(source, Scenario):
@@ -103,11 +109,8 @@ def rates(source: Source, own: OwnPrices, on: date, listed_by: str) -> TextTable
         model = own.models.get(name) or Model()
         if listed := price_list(name, model, when, when, discount=own.discount):
             listing = None if model.has_rates else catalogue.find(name, model.provider)
-            later = [
-                day
-                for day in (catalogue.change_dates(listing) if listing else [c.on for c in model.changes])
-                if day > on
-            ]
+            changes = catalogue.change_dates(listing) if listing else [change.on for change in model.changes]
+            later = [day for day in changes if day > on and _differs(listed, name, model, day, own)]
             usd = (
                 f"${1e6 * listed.usd_per_token[0, 0, kind]:.4g}" for kind in (FRESH, READ, WRITE, WRITE_LONG, OUTPUT)
             )
@@ -115,7 +118,7 @@ def rates(source: Source, own: OwnPrices, on: date, listed_by: str) -> TextTable
                 (
                     name,
                     *usd,
-                    (listed_by if listing else "your own") + (f"; may change on {min(later)}" if later else ""),
+                    (listed_by if listing else "your own") + (f"; changes on {min(later)}" if later else ""),
                 )
             )
     return TextTable((f"Per million tokens on {on}", "Input", "Read", "Write", "Long write", "Output", "Source"), rows)

@@ -138,7 +138,11 @@ def _plans(source: Source, asked: dict[str, Any], listed_by: str) -> Page:
     result, own = simcore.plans(source, **asked), {key: asked[key] for key in ("models", "discount") if key in asked}
     tables, known, pictures = tables_of(result), load_plans(asked["plans"]), [result]
     if hasattr(result, "seats"):
-        cost, shown, lead = result.cost_usd, list(result.one_for_all), [("The choices", tables.pop(1))]
+        cost, shown, lead = (
+            result.cost_usd,
+            list(result.one_for_all),
+            [("The choices", tables.pop(1)), ("Who gets what", tables.pop(0))],
+        )
         third = (money(result.one_for_all["pay-as-you-go"].mean() - cost.mean()), "saved against pay-as-you-go")
     else:
         best = result.options[0]

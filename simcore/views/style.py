@@ -1,6 +1,7 @@
 """What every plot shares: colours that colour-blind readers can tell apart, money on axes, direct labels."""
 
 import io
+import re
 import textwrap
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -122,16 +123,18 @@ def ticks(axis: Any, unit: str = "{}", most: int = 5, whole: bool = False) -> No
 
 def money_ticks(axis: Any, most: int = 5) -> None:
     ticks(axis, "${}", most)
+    plain = axis.get_major_formatter()
+    axis.set_major_formatter(FuncFormatter(lambda usd, at: re.sub(r"(\.\d)$", r"\g<1>0", plain(usd, at))))
 
 
 def label_ends(axes: Axes, ends: Sequence[tuple[float, str, str]]) -> None:
     """Name each line at its right-hand end, given as (height, name, colour), without overlaps."""
     to_axes = axes.transData + axes.transAxes.inverted()
-    x, floor = axes.get_xlim()[1], -np.inf
+    x, ceiling = axes.get_xlim()[1], 1.04
     axes.get_ylim()
-    for height, name, colour in sorted(ends):
-        floor = max(min(to_axes.transform((x, height))[1], 1.0), floor + 0.07)
-        axes.text(1.01, floor, shortened(name, 22), color=colour, va="center", transform=axes.transAxes)
+    for below, (height, name, colour) in reversed(list(enumerate(sorted(ends)))):
+        ceiling = min(max(to_axes.transform((x, height))[1], 0.07 * below), ceiling - 0.07)
+        axes.text(1.01, ceiling, shortened(name, 22), color=colour, va="center", transform=axes.transAxes)
 
 
 def day_ticks(axis: Any, first: date) -> None:
@@ -155,7 +158,7 @@ def waterfall(axes: Axes, first: tuple[str, float], steps: Mapping[str, float], 
     ends = first[1] + np.cumsum([0, *steps.values()])
     rows = [(first[0], 0, first[1], GREY)]
     rows += [
-        (name, end - usd, usd, RED if usd > 0 else GREEN)
+        (name, end - usd, usd, RED if usd > 1e-8 else GREEN)
         for (name, usd), end in zip(steps.items(), ends[1:], strict=True)
     ]
     rows += [(last, 0, ends[-1], BLUE)]

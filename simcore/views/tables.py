@@ -1,5 +1,6 @@
 """Each result's figures as tables of text, for the terminal and for panels."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,10 +21,10 @@ class TextTable:
     def sides(self) -> list[str]:
         """Figures line up on the right."""
         columns = list(zip(*self.rows, strict=True))[1:]
-        return [
-            "left",
-            *("right" if any(cell[:1] in "$-0123456789" for cell in c) else "left" for c in columns),
+        is_figure = [
+            all(re.fullmatch(r"(?:under |over )?[-$\d].{0,24}|unpriced|", cell) for cell in c) for c in columns
         ]
+        return ["left", *("right" if figures else "left" for figures in is_figure)]
 
 
 def split(title: str, usd: Mapping[str, float], names: Mapping[str, str] = KIND_NAMES) -> TextTable:

@@ -53,7 +53,7 @@ def chromium():
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium") or shutil.which("google-chrome"))
         page = browser.new_page(viewport={"width": 1400, "height": 1300})
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(60_000)
         yield page
         browser.close()
 
@@ -63,7 +63,7 @@ def open_live(page, command, address, notebook):
     if command == "lab":
         page.get_by_text("| Idle").wait_for()
         page.get_by_role("menuitem", name="Run", exact=True).click()
-        page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
+        page.locator('.lm-Menu [data-command="runmenu:run-all"]').click()
     page.get_by_role("button", name="Pin as baseline").nth(1).wait_for(state="attached")
 
 
