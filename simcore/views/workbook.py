@@ -11,6 +11,9 @@ from simcore.inputs.errors import InputError
 from simcore.inputs.files import write_atomically
 
 START = "workbook/start.ipynb"
+# Voilà's page links to icons on a public server. This tells the browser to fetch from the workbook's alone.
+_OWN_SERVER = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'"
+_OFFLINE = {"headers": {"Content-Security-Policy": _OWN_SERVER}}
 
 
 def _originals() -> Path:
@@ -41,7 +44,7 @@ def serve(server: str, folder: Path, options: Sequence[str]) -> int:
     if server == "voila":
         # A panel reads any path that it is given, so others on this machine must not reach it.
         token = os.environ.get("JUPYTER_TOKEN") or secrets.token_hex(24)
-        own = [".", "--Voila.ip=127.0.0.1", f"--token={token}"]
+        own = [".", "--Voila.ip=127.0.0.1", f"--token={token}", f"--Voila.tornado_settings={_OFFLINE}"]
     else:
         own = [f"--LabApp.default_url=/lab/tree/{START}", "--LabApp.news_url=", "--LabApp.extension_manager=readonly"]
         own += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]

@@ -72,9 +72,9 @@ def test_move_a_slider_upload_a_file_and_download_a_report(command, tmp_path):
     from playwright.sync_api import expect
 
     with served(command, tmp_path / "workbook") as address, chromium() as page:
-        hosts = set()
-        page.on(
-            "request", lambda request: hosts.add(request.url.split("/")[2]) if request.url.startswith("http") else None
+        elsewhere = []
+        page.route(
+            lambda url: not url.startswith(address), lambda route: (elsewhere.append(route.request.url), route.abort())
         )
         open_live(page, command, address, NOTEBOOK)
         verdict = page.locator(".widget-html-content p", has_text="Expect").first
@@ -98,5 +98,5 @@ def test_move_a_slider_upload_a_file_and_download_a_report(command, tmp_path):
         with page.expect_download() as download:
             page.get_by_text("Download budget.html").click()
         assert "Budget memo: Support bot, launch month" in download.value.path().read_text(encoding="utf-8")
-        assert hosts == {address.removeprefix("http://")}
+        assert not elsewhere
         assert command == "lab" or not page.get_by_text("from simcore.views import panels").count()
