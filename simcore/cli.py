@@ -1,6 +1,7 @@
 """The command line: parse, call, print. Imports wait until a command needs them."""
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -428,6 +429,10 @@ def web_app(context: typer.Context, folder: Folder = Path("simcore-workbook")) -
 def main() -> None:
     try:
         app(prog_name="simcore")
+    except SystemExit as stop:
+        if stop.code == 130:  # Ctrl-C: an ordinary exit would wait for threads that are in compiled code
+            os._exit(130)
+        raise
     except InputError as error:
         from simcore.views.text import printable
 

@@ -1,6 +1,7 @@
 """Where do two options break even?"""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import Executor
 from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -161,6 +162,7 @@ def break_even(
     points: int = 20,
     runs: int | None = None,
     seed: int = 0,
+    executor: Executor | None = None,
 ) -> BreakEven:
     """Two options' costs as one input goes from `low` to `high`, on the same draws.
 
@@ -184,9 +186,9 @@ def break_even(
         streams = replace(Streams.checked(len(values) * base.runs, seed), points=len(values))
         sweep = {vary: Sweep.over(np.repeat(values, base.runs))}
         swept = [replace(choice, changes={**choice.changes, **sweep}) for choice in choices]
-        return costs(source, swept, known, streams)(np.ones(1)).reshape(2, len(values), base.runs)
+        return costs(source, swept, known, streams, executor)(np.ones(1)).reshape(2, len(values), base.runs)
 
-    at = costs(source, choices, known, base) if vary == USAGE else by_input
+    at = costs(source, choices, known, base, executor) if vary == USAGE else by_input
     grid = spread(low, high, points)
     values, usd = (grid, at(grid)) if is_slow else _trace(at, grid)
     labels = (choices[0].label, choices[1].label)

@@ -21,6 +21,7 @@ from simcore.inputs.catalogue import OUTPUT, REQUESTS
 from simcore.inputs.errors import InputError, named
 from simcore.inputs.files import write_atomically
 from simcore.inputs.ledger import FREE, as_ledger, codes, firsts
+from simcore.inputs.ranges import Sweep
 from simcore.inputs.scenario import Scenario, parse_days
 from simcore.inputs.scenario_file import to_toml
 from simcore.inputs.schema import plain
@@ -123,12 +124,13 @@ def _calibrated(keys: dict[str, Any], steps: pd.DataFrame, top: dict[str, Any]) 
     sizes, target = keys["compaction"], steps["context"].mean()
     if cuts.std() < 0.1 * cuts.mean() and steps["context"].max() < 1.3 * cuts.mean():
         return keys
-    tried, means = np.geomspace(1.2 * sizes["to_tokens"], 1.1 * steps["context"].max(), 7), []
-    for size in tried:
-        trial = keys | {"conversations": 2000, "traffic": "even", "compaction": sizes | {"at_tokens": size}}
-        scenario = Scenario.parse(top | {"workloads": {"trial": trial}})
-        (counts,) = billing(scenario, Streams(1, 0, at_median=True), 30, exact=True).bills["trial"].counts
-        means.append(counts[:OUTPUT].sum() / counts[REQUESTS])
+    tried = np.geomspace(1.2 * sizes["to_tokens"], 1.1 * steps["context"].max(), 7)
+    trial = keys | {"conversations": 2000, "traffic": "even", "compaction": sizes | {"at_tokens": Sweep.over(tried)}}
+    scenario = Scenario.parse(top | {"workloads": {"trial": trial}})
+    counts = (
+        billing(scenario, Streams(len(tried), 0, points=len(tried), chosen={}), 30, exact=True).bills["trial"].counts
+    )
+    means = counts[:, :OUTPUT].sum(axis=1) / counts[:, REQUESTS]
     return keys | {"compaction": sizes | {"at_tokens": rounded(np.interp(target, np.maximum.accumulate(means), tried))}}
 
 

@@ -1,6 +1,7 @@
 """What will it cost?"""
 
 from collections.abc import Mapping
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cached_property
@@ -12,6 +13,7 @@ from simcore.analysis import words
 from simcore.analysis.runs import billing, check_size, start_of
 from simcore.engine.simulate import KINDS
 from simcore.engine.streams import Streams
+from simcore.engine.workers import Workers
 from simcore.inputs import catalogue
 from simcore.inputs.catalogue import BILLED, OUTPUT, READ, WRITE
 from simcore.inputs.dates import parse_day
@@ -158,15 +160,15 @@ def _assumptions(scenario: Scenario) -> list[str]:
 
 
 def _from_scenario(
-    scenario: Scenario, streams: Streams, days: int, exact: bool, threads: int | None, explain: bool
+    scenario: Scenario, streams: Streams, days: int, exact: bool, workers: Workers, explain: bool
 ) -> Forecast:
-    everything = billing(scenario, streams, days, exact, threads)
+    everything = billing(scenario, streams, days, exact, workers)
     billed, daily = everything.bills, everything.daily_usd
     variance, ranges, notes = daily.sum(axis=1).var(), tuple(streams.ranges), _assumptions(scenario)
     from_ranges = 0.0 if explain else None
     if ranges and variance and explain:
         fixed = Streams(min(CHANCE_RUNS, streams.runs), streams.seed, at_median=True)
-        from_ranges = max(1 - billing(scenario, fixed, days, threads=threads).daily_usd.sum(axis=1).var() / variance, 0)
+        from_ranges = max(1 - billing(scenario, fixed, days, workers=workers).daily_usd.sum(axis=1).var() / variance, 0)
         notes.append(f"The ranges make {words.percent(from_ranges)} of the variance, and chance the rest.")
     elif not ranges:
         notes.append(
@@ -219,6 +221,7 @@ def forecast(
     models: Mapping[str, Any] | None = None,
     discount: float | None = None,
     threads: int | None = None,
+    executor: Executor | None = None,
     explain: bool = True,
 ) -> Forecast:
     """The cost of the next `days`, from a scenario or from a ledger's history before `as_of`.
@@ -239,7 +242,7 @@ def forecast(
         scenario = source.with_changes({key: value for key, value in given.items() if value is not None})
         if budget_usd is not None:
             scenario = scenario.model_copy(update={"budget_usd": None})
-        result = _from_scenario(scenario, streams, days or scenario.days, exact, threads, explain)
+        result = _from_scenario(scenario, streams, days or scenario.days, exact, executor or threads, explain)
     else:
         from simcore.analysis.pricing import OwnPrices
         from simcore.analysis.projection import from_ledger

@@ -10,6 +10,7 @@ import numpy as np
 
 from simcore.analysis.runs import total_usd
 from simcore.engine.streams import Streams
+from simcore.engine.workers import Workers
 from simcore.inputs.errors import InputError, named, suggest
 from simcore.inputs.plans import PAY_AS_YOU_GO, Plan
 from simcore.inputs.ranges import Floats, Range, median, parse_fixed
@@ -101,14 +102,14 @@ def span_of(source: "Source", choice: Choice, vary: str, low: Any, high: Any) ->
 
 
 def costs(
-    source: "Source", choices: Sequence[Choice], plans: Mapping[str, Plan], streams: Streams
+    source: "Source", choices: Sequence[Choice], plans: Mapping[str, Plan], streams: Streams, workers: Workers = None
 ) -> Callable[[Floats], Floats]:
     """A function from factors on usage to each option's cost: [option, factor, run]."""
     for key in (key for choice in choices for key in choice.changes if not isinstance(source, Scenario)):
         raise InputError(f"{key}: a ledger has no such key. Compare two plans, or a plan and {PAY_AS_YOU_GO}.")
     sources = [source.with_changes(choice.changes) if choice.changes else source for choice in choices]
     if isinstance(source, Scenario) and all(choice.plan == PAY_AS_YOU_GO for choice in choices):
-        usd = np.array([total_usd(changed, streams) for changed in sources])
+        usd = np.array([total_usd(changed, streams, workers) for changed in sources])
         return lambda factors: factors[:, None] * usd[:, None]
     from simcore.analysis.offers import offers
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from simcore.analysis.offers import Plans, Source, offers
-from simcore.engine.simulate import on_threads
 from simcore.engine.streams import Streams
+from simcore.engine.workers import on_workers
 from simcore.inputs.ranges import Floats
 
 VOLUMES = np.geomspace(0.1, 10, 17)
@@ -53,7 +53,5 @@ def plan_map(source: Source, plans: Plans = None, *, runs: int = 24, seed: int =
         days["scale"] *= np.divide(wanted, daily, out=np.ones_like(daily), where=daily > 0)
         shapes.append(replace(periods, days=days).scaled(VOLUMES))
     jobs = [(name, shape) for name in found.eligible if found.seat(name) for shape in shapes]
-    usd = np.reshape(
-        on_threads(lambda job: found.bill(*job).cost_usd, jobs, None), (-1, len(BURSTINESS), len(VOLUMES), runs)
-    )
+    usd = np.reshape(on_workers(lambda job: found.bill(*job).cost_usd, jobs), (-1, len(BURSTINESS), len(VOLUMES), runs))
     return PlanMap(tuple(found.plans[name].title or name for name in found.eligible), usd.mean(axis=3))

@@ -11,8 +11,8 @@ from simcore.analysis import duty, words
 from simcore.analysis.forecast import spread_of
 from simcore.analysis.metering import replay_log
 from simcore.analysis.offers import Bill, Offers, Periods, Plans, Source, offers
-from simcore.engine.simulate import on_threads
 from simcore.engine.streams import Streams
+from simcore.engine.workers import on_workers
 from simcore.inputs.plans import PAY_AS_YOU_GO, Plan
 from simcore.inputs.ranges import Floats, median
 
@@ -220,7 +220,7 @@ def choose(found: Offers) -> PlanChoice:
     for name in found.plans:
         found.seat(name)  # made here, so that the threads only read
     jobs = [(name, swept) for name in found.eligible] + [(name, periods) for name in found.plans]
-    billed = on_threads(lambda job: found.bill(*job), jobs, None)
+    billed = on_workers(lambda job: found.bill(*job), jobs)
     options = []
     for name, bill in zip(found.plans, billed[len(found.eligible) :], strict=True):
         history: dict[str, float] | None = None

@@ -15,6 +15,7 @@ from simcore.engine.records import REQUEST
 from simcore.engine.routes import Part, parts_of
 from simcore.engine.simulate import Bills, requests_each, simulate, written_as
 from simcore.engine.streams import Streams
+from simcore.engine.workers import Workers
 from simcore.inputs.catalogue import WRITE
 from simcore.inputs.errors import InputError
 from simcore.inputs.ranges import Floats
@@ -40,13 +41,13 @@ def prepared(scenario: Scenario, streams: Streams) -> list[tuple[Part, Prepared]
     ]
 
 
-def _simulate(scenario: Scenario, part: Part, streams: Streams, days: int, exact: bool, threads: int | None) -> Bills:
+def _simulate(scenario: Scenario, part: Part, streams: Streams, days: int, exact: bool, workers: Workers) -> Bills:
     def at_median() -> Prepared:
         return prepare(
             scenario, replace(part, share=np.ones(1)), replace(streams, at_median=True), start_of(scenario), days
         )
 
-    return simulate(prepare(scenario, part, streams, start_of(scenario), days), None if exact else at_median, threads)
+    return simulate(prepare(scenario, part, streams, start_of(scenario), days), None if exact else at_median, workers)
 
 
 def _portion(bill: Bills, shares: Floats) -> Bills:
@@ -113,21 +114,19 @@ def _capped(scenario: Scenario, planned: Billing, streams: Streams, bill: Callab
     )
 
 
-def billing(
-    scenario: Scenario, streams: Streams, days: int, exact: bool = False, threads: int | None = None
-) -> Billing:
+def billing(scenario: Scenario, streams: Streams, days: int, exact: bool = False, workers: Workers = None) -> Billing:
     check_size(streams.runs * (1 + len(scenario.caps)), days)
     parts = {part.label: part for part in parts_of(scenario, streams.get)}
 
     def bill(part: Part) -> Bills:
-        return _simulate(scenario, part, streams, days, exact, threads)
+        return _simulate(scenario, part, streams, days, exact, workers)
 
     planned = Billing(parts, {label: bill(part) for label, part in parts.items()})
     return _capped(scenario, planned, streams, bill) if scenario.caps else planned
 
 
-def total_usd(scenario: Scenario, streams: Streams) -> Floats:
-    return billing(scenario, streams, scenario.days).daily_usd.sum(axis=1)
+def total_usd(scenario: Scenario, streams: Streams, workers: Workers = None) -> Floats:
+    return billing(scenario, streams, scenario.days, workers=workers).daily_usd.sum(axis=1)
 
 
 def requests_a_run(workloads: list[Prepared]) -> float:

@@ -1,5 +1,6 @@
 """Which assumption drives the bill?"""
 
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,7 +64,9 @@ def _with_doubt(scenario: Scenario) -> Scenario:
     )
 
 
-def sensitivity(scenario: Scenario, *, samples: int | None = 512, seed: int = 0) -> Sensitivity:
+def sensitivity(
+    scenario: Scenario, *, samples: int | None = 512, seed: int = 0, executor: Executor | None = None
+) -> Sensitivity:
     """A tornado, which moves one range at a time between its ends, and Sobol indices, which move all at once.
 
     With no `samples` it is quicker, and the indices are only the tornado's shares, which miss interactions.
@@ -89,7 +92,7 @@ def sensitivity(scenario: Scenario, *, samples: int | None = 512, seed: int = 0)
         streams = Streams(
             streams.runs, streams.seed, points=streams.runs, chosen=dict(zip(names, normals, strict=True))
         )
-        return total_usd(scenario, streams), streams
+        return total_usd(scenario, streams, executor), streams
 
     ends, drawn = at(np.c_[-Z_95 * np.eye(len(names)), Z_95 * np.eye(len(names)), np.zeros(len(names))])
     ends = ends[:-1].reshape(2, -1) * middle_usd / (ends[-1] or 1)

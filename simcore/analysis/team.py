@@ -13,8 +13,8 @@ from simcore.analysis.forecast import spread_of
 from simcore.analysis.metering import replay_log
 from simcore.analysis.offers import Offers, Plans, Source, offers
 from simcore.analysis.seating import Tie, best_seats, total_usd
-from simcore.engine.simulate import on_threads
 from simcore.engine.streams import Streams
+from simcore.engine.workers import on_workers
 from simcore.inputs.dates import MONTH_DAYS
 from simcore.inputs.errors import InputError, named, suggest
 from simcore.inputs.plans import PAY_AS_YOU_GO
@@ -152,7 +152,7 @@ def team(
     alone = replace(found, plans=unpooled, _seats={})
     for name in names:
         alone.seat(name)
-    by_seat = on_threads(lambda seat: _seat_costs(alone, names, people[seat], seat), range(len(people)), None)
+    by_seat = on_workers(lambda seat: _seat_costs(alone, names, people[seat], seat), range(len(people)))
     costs, shared, lockouts = np.swapaxes(by_seat, 0, 1)
     api_usd = costs[:, names.index(PAY_AS_YOU_GO)]
     ties, least = _ties(found, names, shared, api_usd), np.array([found.plans[name].least_seats for name in names])

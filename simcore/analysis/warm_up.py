@@ -9,6 +9,7 @@ def warm_up() -> None:
     scenario = simcore.load_scenario("coding-agent").with_changes(changes)
     simcore.forecast(scenario, runs=1)
     simcore.plans(scenario, runs=2)
+    simcore.usage(simcore.sample_ledger(scenario), what_if={"cache": "1h"})
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Which option wins, over two inputs at once?"""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,6 +61,7 @@ def winner_map(
     points: int = 30,
     runs: int = 4,
     seed: int = 0,
+    executor: Executor | None = None,
 ) -> WinnerMap:
     """The cheapest option in each cell of a grid. Every cell and option sees the same draws."""
     choices, points = choices_of(options), named("points", parse_whole, points, least=2, most=100)
@@ -73,6 +75,6 @@ def winner_map(
     sweeps = {
         axis[0]: Sweep.over(np.repeat(grid, runs)) for axis, grid in zip(stated, np.meshgrid(xs, ys), strict=True)
     }
-    usd = [total_usd(scenario.with_changes({**changes, **sweeps}), streams) for changes in choices.values()]
+    usd = [total_usd(scenario.with_changes({**changes, **sweeps}), streams, executor) for changes in choices.values()]
     names = (axis_name(stated[0][0]), axis_name(stated[1][0]))
     return WinnerMap(tuple(choices), names, xs, ys, np.reshape(usd, (len(usd), points, points, runs)).mean(axis=3))

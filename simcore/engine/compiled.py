@@ -44,7 +44,10 @@ def whole_sums(function: Function) -> Function:
 def kernel(function: Function) -> Function:
     """A loop over arrays that Python can call. It is compiled once, and kept on disk."""
     function.__qualname__ += f"_{_CHECKSUM:x}"
-    return _njit(cache=True, **_OPTIONS)(function)
+    try:
+        return _njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # neither the package's folder nor the user's can be written to
+        return _njit(**_OPTIONS)(function)
 
 
 def record(**fields: Any) -> np.dtype[Any]:

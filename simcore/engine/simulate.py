@@ -1,25 +1,20 @@
-"""Many runs of one workload, on threads, either whole or from a sample of its conversations."""
+"""Many runs of one workload, either whole or from a sample of its conversations."""
 
-import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from functools import partial
 
 import numpy as np
-from tqdm import tqdm
 
 from simcore.engine import fast, ordered
 from simcore.engine.compiled import Ints, Records
 from simcore.engine.prepare import Prepared
 from simcore.engine.traffic import of_runs
+from simcore.engine.workers import Workers, on_workers
 from simcore.inputs.catalogue import BILLED, FRESH, REQUESTS, WRITE, WRITE_LONG
-from simcore.inputs.errors import InputError
 from simcore.inputs.ranges import Floats
 from simcore.inputs.schema import KeyedError
-
-Job = TypeVar("Job")
-Done = TypeVar("Done")
 
 KINDS = (*BILLED, "cache_storage")
 SAMPLE = 300  # conversations a run
@@ -38,20 +33,6 @@ class Bills:
     started: Ints  # conversations simulated: [run, day]
     requests_simulated: int
     sampling_variance: float = 0.0  # that sampling adds to the mean bill
-
-
-def on_threads(work: Callable[[Job], Done], jobs: Sequence[Job], threads: int | None) -> list[Done]:
-    """Results in order. Work that takes a while shows a progress bar on a terminal."""
-    if threads is not None and threads < 1:
-        raise InputError(f"threads: {threads} is too low. Use 1 or more.")
-    if len(jobs) == 1:
-        return [work(jobs[0])]
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ThreadPoolExecutor(threads or cores)
-    try:
-        return list(tqdm(pool.map(work, jobs), "Simulating", len(jobs), leave=False, delay=2, disable=None))
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def requests_each(workload: Prepared) -> float:
@@ -85,7 +66,7 @@ def _bill_chunk(workload: Prepared, runs: Records, chunk: slice) -> Bills:
     return Bills(usd.sum(axis=(2, 3)) + storage, by_kind, totals, started, int(totals[:, REQUESTS].sum()))
 
 
-def _bill(workload: Prepared, runs: Records, threads: int | None) -> Bills:
+def _bill(workload: Prepared, runs: Records, workers: Workers) -> Bills:
     requests = runs["conversations"].sum(dtype=float) * requests_each(workload)
     if requests > MOST_SIMULATED:
         raise KeyedError(
@@ -95,13 +76,10 @@ def _bill(workload: Prepared, runs: Records, threads: int | None) -> Bills:
         )
     # Chunks are small enough to keep every thread busy, and their arrays to a few megabytes.
     width = max(len(workload.calendar.edges), workload.days * workload.prices.usd_per_token[0].size)
-    size = int(
-        np.clip(
-            np.ceil(len(runs) * np.clip(requests / 4, *_CHUNK_REQUESTS) / max(requests, 1)), 1, max(500_000 // width, 1)
-        )
-    )
+    count = max(requests / np.clip(requests / 4, *_CHUNK_REQUESTS), len(runs) * width / 500_000)
+    size = math.ceil(len(runs) / math.ceil(count))
     chunks = [slice(first, first + size) for first in range(0, len(runs), size)]
-    parts = on_threads(lambda chunk: _bill_chunk(workload, runs, chunk), chunks, threads)
+    parts = on_workers(partial(_bill_chunk, workload, runs), chunks, workers)
     daily, by_kind, counts, started = (
         np.concatenate([getattr(part, key) for part in parts])
         for key in ("daily_usd", "usd_by_kind", "counts", "started")
@@ -125,7 +103,7 @@ def _sampled(workload: Prepared) -> tuple[np.ndarray, int]:
     return (runs["conversations"] > size) & ~is_sparse, size
 
 
-def simulate(workload: Prepared, at_median: Callable[[], Prepared] | None, threads: int | None = None) -> Bills:
+def simulate(workload: Prepared, at_median: Callable[[], Prepared] | None, workers: Workers = None) -> Bills:
     """Every request is simulated, unless `at_median` is given to make the same workload without its ranges.
 
     Then a busy run simulates a sample of its conversations twice, on the same draws: with its own values,
@@ -135,19 +113,19 @@ def simulate(workload: Prepared, at_median: Callable[[], Prepared] | None, threa
     """
     is_sampled, size = _sampled(workload)
     if at_median is None or not is_sampled.any():
-        return _bill(workload, workload.runs, threads)
+        return _bill(workload, workload.runs, workers)
 
     runs, volume = workload.runs.copy(), workload.runs["conversations"]
     runs["conversations"][is_sampled] = size
     # A conversation shares the prefix with the others, and evenly spaced ones with a full count of them.
     runs["crowd"] = is_sampled * (volume - ~runs["is_even"])
     runs["phase"][is_sampled] = (runs["key"] / 2.0**64)[is_sampled]
-    sample = _bill(workload, runs, threads)
+    sample = _bill(workload, runs, workers)
     central_workload = replace(at_median(), calendar=workload.calendar)
     twins = central_workload.runs.copy()
     twins["conversations"], twins["phase"], twins["outage_share"] = size * is_sampled, runs["phase"], 0
     twins["crowd"] = max(np.median(volume[is_sampled]), 1)
-    control = _bill(central_workload, twins, threads)
+    control = _bill(central_workload, twins, workers)
 
     own, central = sample.daily_usd.sum(axis=1), control.daily_usd.sum(axis=1)
     effect = np.divide(own, central, out=np.ones_like(own), where=central > 0)[is_sampled, None]

@@ -1,6 +1,7 @@
 """Reading usage from files, folders, tables and response objects, whatever their format."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -73,7 +74,7 @@ def _read_file(path: Path, hints: Hints, found: _Found) -> None:
     found.skipped += skipped
 
 
-def _read_paths(paths: Sequence[Path], hints: Hints, found: _Found) -> None:
+def _read_paths(paths: Sequence[Path], hints: Hints, found: _Found, executor: Executor | None) -> None:
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: there is no such file or folder. Check the path.")
@@ -81,7 +82,7 @@ def _read_paths(paths: Sequence[Path], hints: Hints, found: _Found) -> None:
     files = [file for group in listed.values() for file in group]
     if len(listed) > 1:  # they may overlap
         files = list({file.resolve(): file for file in files}.values())
-    reading = read_records([file for file in files if suffix_of(file) not in TABLES])
+    reading = read_records([file for file in files if suffix_of(file) not in TABLES], executor)
     found.add(reading)
     faults = {}
     for file in files:
@@ -107,7 +108,7 @@ def _is_path(source: Any) -> bool:
     return isinstance(source, str | Path)
 
 
-def _read(sources: Sequence[Any], hints: Hints, found: _Found) -> None:
+def _read(sources: Sequence[Any], hints: Hints, found: _Found, executor: Executor | None) -> None:
     sources = [item for s in sources for item in (s if isinstance(s, list | tuple | Iterator) else [s])]
     objects = []
     for source in sources:
@@ -116,12 +117,12 @@ def _read(sources: Sequence[Any], hints: Hints, found: _Found) -> None:
         elif isinstance(source, Mapping) and all(_is_path(value) for value in source.values()):
             for person, path in source.items():
                 before = len(found.frames)
-                _read([path], hints, found)
+                _read([path], hints, found, executor)
                 found.frames[before:] = [frame.assign(user=str(person)) for frame in found.frames[before:]]
         elif not _is_path(source):
             objects.append(source)
     if paths := [Path(source).expanduser() for source in sources if _is_path(source)]:
-        _read_paths(paths, hints, found)
+        _read_paths(paths, hints, found, executor)
     if objects:
         found.add(read_objects(objects))
 
@@ -132,6 +133,7 @@ def read_usage(
     model: str | None = None,
     timezone: str = "UTC",
     day_first: bool | None = None,
+    executor: Executor | None = None,
 ) -> pd.DataFrame:
     """One ledger from files, folders, DataFrames or SDK responses, with nothing counted twice.
 
@@ -143,7 +145,7 @@ def read_usage(
     if not sources and not (sources := tuple(usual_places())):
         raise InputError("no Claude Code, Codex or Gemini CLI logs are in their usual places. Give a path.")
     found = _Found()
-    _read(sources, Hints(columns or {}, named("timezone", check_timezone, timezone), day_first), found)
+    _read(sources, Hints(columns or {}, named("timezone", check_timezone, timezone), day_first), found, executor)
     if not any(len(frame) for frame in found.frames):
         where = ", ".join(str(source) for source in sources if _is_path(source)) or "the source"
         why = f" The first line skipped is {found.skipped[0]}." if found.skipped else ""

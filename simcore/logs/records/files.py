@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from pathlib import Path
 
 import pandas as pd
@@ -27,10 +28,10 @@ _AGENTS_OWN = (
 )
 
 
-def read_records(paths: Sequence[Path]) -> Reading:
+def read_records(paths: Sequence[Path], executor: Executor | None = None) -> Reading:
     """A file that is not recognised is absent from `formats`."""
     reading, links, tables = Reading(), Links(), []
-    for scan in scans(paths):
+    for scan in scans(paths, executor):
         tables.append(to_table(scan.columns))
         reading.formats.update(scan.formats)
         reading.skipped.extend(scan.skipped)

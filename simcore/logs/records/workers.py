@@ -5,7 +5,7 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from queue import SimpleQueue
@@ -88,7 +88,7 @@ def _shared(batches: list[list[Path]], workers: int) -> Iterator[Scan]:
             yield own.pop(place) if future.cancelled() else future.result() or scan(batch)
 
 
-def scans(paths: Sequence[Path]) -> Iterator[Scan]:
+def scans(paths: Sequence[Path], executor: Executor | None = None) -> Iterator[Scan]:
     sizes = [_size(path) for path in paths]
     total = sum(sizes)
     batches, weights = _batches(paths, sizes, total // BATCH_BYTES)
@@ -96,7 +96,10 @@ def scans(paths: Sequence[Path]) -> Iterator[Scan]:
     workers = min(cores, MAX_PROCESSES, len(batches), total // MIN_WORKER_BYTES) - 1
     is_shared = workers > 0 and bool(sys.executable) and not getattr(sys, "frozen", False)
     with tqdm(desc="Reading", total=total, unit="B", unit_scale=True, delay=1, disable=None, leave=False) as bar:
-        results = _shared(batches, workers) if is_shared else map(scan, batches)
+        if executor:
+            results = executor.map(scan, batches)
+        else:
+            results = _shared(batches, workers) if is_shared else map(scan, batches)
         for result, size in zip(results, weights, strict=True):
             bar.update(size)
             yield result
