@@ -138,9 +138,11 @@ def _pause_clustering(pauses: pd.DataFrame) -> float:
     is_long = (pauses["gap"] > pauses["gap"].quantile(0.75)).astype(float)
     sums = (is_long - is_long.mean()).groupby(pauses["conversation"]).agg(["sum", "size"])
     squares = ((is_long - is_long.mean()) ** 2).groupby(pauses["conversation"]).sum()
-    pairs = (sums["size"] * (sums["size"] - 1)).sum()
-    correlation = (sums["sum"] ** 2 - squares).sum() / max(pairs * is_long.var(), 1e-300)
-    return round(float(np.sqrt(min(correlation, 1))), 2) if pairs and correlation > 3 / np.sqrt(pairs / 2) else 0.0
+    # A conversation weighs by its pauses, not by its pairs of them, or the few longest would decide alone.
+    pairs = max((sums["size"] - 1).sum(), 1)
+    correlation = ((sums["sum"] ** 2 - squares) / sums["size"]).sum() / max(pairs * is_long.var(), 1e-300)
+    error = np.sqrt(2 * (1 - 1 / sums["size"]).sum()) / pairs
+    return round(float(np.sqrt(min(correlation, 1))), 2) if correlation > 3 * error > 0 else 0.0
 
 
 def _misses_and_retries(steps: pd.DataFrame, block_tokens: int) -> dict[str, Any]:
