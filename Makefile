@@ -21,6 +21,9 @@ lint: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m tests.benchmarks.engine
+	$(BIN)/python -m tests.benchmarks.panels
+	$(BIN)/python -m tests.benchmarks.interfaces
+	$(BIN)/python -m tests.benchmarks.logs
 
 notebooks: $(INSTALLED)
 	$(BIN)/python tests/refresh_notebooks.py

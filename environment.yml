@@ -23,6 +23,7 @@ dependencies:
   - rich>=13
   - scipy>=1.14
   - simpy
+  - statsmodels
   - tomlkit>=0.13
   - tqdm>=4.66
   - typer>=0.15

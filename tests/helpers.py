@@ -68,3 +68,11 @@ def assert_mean(samples, expected, errors=4):
 
 def assert_share(hits, trials, chance, errors=4):
     assert hits / trials == pytest.approx(chance, abs=errors * np.sqrt(chance * (1 - chance) / trials))
+
+
+def slots(value):
+    """Every place in nested dicts and lists, as its holder and its key."""
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from slots(value[key])

@@ -241,11 +241,7 @@ def choose(found: Offers) -> PlanChoice:
         parts = [part.reshape(len(FACTORS), -1).mean(axis=1) for part in (bill.api_usd, bill.waiting_usd)]
         now = sum(part[FACTORS == 1].item() for part in parts)
         pin = (full.api_usd + full.waiting_usd).mean() / now if now else 1
-        pin = (
-            1 + (pin - 1) * np.minimum(now / np.maximum(parts[0] + parts[1], 1e-300), 1)
-            if name != PAY_AS_YOU_GO
-            else pin
-        )
+        pin = 1 + (pin - 1) * now / np.maximum(parts[0] + parts[1], now or 1) if name != PAY_AS_YOU_GO else pin
         curves[name] = full.fee_usd.mean() + pin * (parts[0] + parts[1])
         by_quota[name] = full.fee_usd.mean() + pin * (parts[0] / FACTORS + parts[1])  # more use is less quota
     flips = [

@@ -2,11 +2,12 @@
 
 from typing import Annotated, Any, Self
 
+import numpy as np
 from pydantic import BeforeValidator, model_validator
 
-from simcore.inputs.dists import AnyDist, Constant
+from simcore.inputs.dists import AnyDist, Constant, at_median
 from simcore.inputs.policies import Effort, Route
-from simcore.inputs.ranges import Amount, Count, Number, Share, bounded, median
+from simcore.inputs.ranges import Amount, Count, Floats, Number, Range, Share, bounded, median
 from simcore.inputs.schema import KeyedError, Table, one_of
 from simcore.inputs.traffic import Traffic
 
@@ -15,6 +16,10 @@ MOST_REQUESTS = 1_000_000  # in one conversation
 Tokens = Annotated[Number, bounded(most=MOST_TOKENS)]
 Size = Annotated[Number, bounded(least=1, most=MOST_TOKENS)]
 NONE = Constant.model_construct(value=0.0)
+
+
+def _at_high_end(_name: str, number: Number) -> Floats:
+    return np.array([number.high if isinstance(number, Range) else number])
 
 
 class Tools(Table):
@@ -138,11 +143,12 @@ class Workload(Traffic):
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
-        turns = self.turns.mean_at().item()
-        if turns < 1:
+        if self.turns.mean_at().item() < 1:
             raise KeyedError("turns", "a conversation has at least one turn. Use 1 or more.")
-        if turns * (1 + (self.tools.calls.mean_at().item() if self.tools else 0)) > MOST_REQUESTS / 100:
-            raise KeyedError("turns", f"the limit is a mean of {MOST_REQUESTS // 100:,} requests. Use fewer.")
+        calls = self.tools.calls if self.tools else NONE
+        for get, most in ((at_median, MOST_REQUESTS // 100), (_at_high_end, MOST_REQUESTS // 10)):
+            if self.turns.mean_at(get).item() * (1 + calls.mean_at(get).item()) > most:
+                raise KeyedError("turns", f"with tool calls, the limit is a mean of {most:,} requests. Use fewer.")
         kinds = ("opening", "input", "output", "reasoning", "retrieved")
         sizes = {key: getattr(self, f"{key}_tokens") for key in kinds}
         for key, dist in (sizes | {"tools.result": self.tools.result_tokens if self.tools else NONE}).items():

@@ -16,6 +16,7 @@ from simcore.inputs.ledger import TOKENS
 from simcore.logs.merge import merge
 from simcore.logs.records.files import read_records
 from simcore.logs.records.objects import read_nested, read_objects
+from tests.helpers import slots
 
 CASES = Path(__file__).parent / "cases"
 NOON = 1789387200
@@ -150,13 +151,6 @@ JUNK = st.recursive(
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["id", "usage"]), inner),
     max_leaves=3,
 )
-
-
-def slots(value):
-    if isinstance(value, dict | list):
-        for key in value if isinstance(value, dict) else range(len(value)):
-            yield value, key
-            yield from slots(value[key])
 
 
 @pytest.mark.parametrize("name", LOGS)
