@@ -9,7 +9,7 @@ lab: $(INSTALLED)
 	$(BIN)/simcore lab simcore-workbook $(LAB_FLAGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadscope
 
 test-browser: $(INSTALLED)
 	$(BIN)/pytest tests/views/test_browser.py -m browser -s

@@ -18,6 +18,7 @@ dependencies:
   - pyarrow>=17
   - pydantic>=2.9
   - pytest>=8
+  - pytest-xdist
   - python-calamine>=0.3
   - pyyaml>=6
   - rich>=13

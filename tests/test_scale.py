@@ -78,6 +78,7 @@ def test_a_cluster_survives_the_loss_of_a_worker(client):
 def test_ctrl_c_does_not_wait_for_a_long_run():
     """The one run would take minutes, all of it inside compiled code."""
     program = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"  # a background job ignores it
         "import simcore.cli as cli, simcore.engine.fast as fast; drive = fast._drive;"
         "fast._drive = lambda *arrays: (print(flush=True), drive(*arrays)); cli.main()"
     )

@@ -17,7 +17,7 @@ def _price_table() -> Question:
 
     return answer, {
         "hit_percent": whole("Input read from cache (%)", 90, 0, 100),
-        "output_thousands": whole("Output (thousand tokens)", 50, 0, 100),
+        "output_thousands": whole("Output (k tokens)", 50, 0, 100),
     }
 
 
@@ -42,7 +42,7 @@ def _caching() -> Question:
 
     return answer, {
         "turns": whole("Turns", 8, 2, 20),
-        "document_thousands": whole("Document (thousand tokens)", 8, 0, 100),
+        "document_thousands": whole("Document (k tokens)", 8, 0, 100),
     }
 
 
@@ -65,7 +65,7 @@ def _batch() -> Question:
         bot = frozen.support_bot(turns=turns, prefix_tokens=1000 * prefix_thousands)
         return simcore.compare(bot, {"batch": batch, "cache": cache, "cache and batch": cache | batch}, runs=1)
 
-    return answer, {"turns": whole("Turns", 6, 1, 20), "prefix_thousands": whole("Prefix (thousand tokens)", 8, 0, 30)}
+    return answer, {"turns": whole("Turns", 6, 1, 20), "prefix_thousands": whole("Prefix (k tokens)", 8, 0, 30)}
 
 
 def _quotas() -> Question:
@@ -81,7 +81,7 @@ def _budget() -> Question:
         return simcore.forecast(bot, budget_usd=100 * budget_hundreds, runs=400)
 
     return answer, {
-        "high_thousands": whole("Chats, 70 to … (thousands)", 140, 75, 300),
+        "high_thousands": whole("Chats: 70k to … (k)", 140, 75, 300),
         "budget_hundreds": whole("Budget (hundreds of USD)", 25, 10, 60),
         "cache": choice("Cache", ["5m", "1h", "off"]),
     }

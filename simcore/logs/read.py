@@ -138,7 +138,7 @@ def read_usage(
     """One ledger from files, folders, DataFrames or SDK responses, with nothing counted twice.
 
     With no source, it looks where Claude Code, Codex and Gemini CLI keep their logs. A mapping such as
-    `{"ana": "logs/ana"}` names whose each path is. For tables: `columns` maps ledger columns to your own,
+    `{"lead": "logs/1"}` names whose each path is. For tables: `columns` maps ledger columns to your own,
     `timezone` is that of times that name none, and `day_first` settles dates such as 01/02/2027. `model`
     is for rows that name none. `ledger.attrs` says which formats were found and what was skipped.
     """

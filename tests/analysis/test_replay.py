@@ -104,7 +104,7 @@ def test_sums_are_not_replayed_for_caching():
     with pytest.raises(InputError, match="cannot be replayed for caching"):
         replay(sums, cache="1h")
     mixed = replay(pd.concat([sums, simulated("5m")], ignore_index=True), cache="1h")
-    assert counts(mixed[:1].fillna(0)) == [[10**7, 0, 0, 0, 0]]
+    assert counts(mixed[:1].fillna(dict.fromkeys(TOKENS, 0))) == [[10**7, 0, 0, 0, 0]]
     assert "1 rows are sums" in mixed.attrs["notes"][0]
 
 

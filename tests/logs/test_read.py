@@ -22,9 +22,9 @@ def test_overlapping_files_count_once_and_twins_within_a_file_twice(tmp_path):
 
 
 def test_people_are_named_by_their_paths(cli):
-    ana, ivo = CASES / "claude-cache-1h" / "input", CASES / "codex-model-names" / "input"
-    answer = cli("usage", f"ana={ana}", f"ivo={ivo}", "--json")
-    assert {row["user"]: row["requests"] for row in answer["by_user"]} == {"ana": 4, "ivo": 3}
+    lead, tester = CASES / "claude-cache-1h" / "input", CASES / "codex-model-names" / "input"
+    answer = cli("usage", f"lead={lead}", f"tester={tester}", "--json")
+    assert {row["user"]: row["requests"] for row in answer["by_user"]} == {"lead": 4, "tester": 3}
     assert answer["unpriced_models"] == ["gpt-5-madeup-zebra"]
 
 

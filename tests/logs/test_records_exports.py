@@ -119,9 +119,9 @@ def test_a_span_counts_only_if_no_descendant_has_usage(tmp_path):
 
 
 def test_langfuse_traces_name_the_user():
-    trace = {"id": "t", "timestamp": "", "tags": [], "release": None, "user_id": "ana", "session_id": "s"}
+    trace = {"id": "t", "timestamp": "", "tags": [], "release": None, "user_id": "lead", "session_id": "s"}
     (row,) = read(OBSERVATION | {"usage_details": {"input": 1}}, trace).itertuples()
-    assert (row.user, row.conversation) == ("ana", "s")
+    assert (row.user, row.conversation) == ("lead", "s")
 
 
 def test_a_bucket_fetched_again_replaces_itself():

@@ -14,9 +14,9 @@ from simcore.inputs.ledger import TOKENS
 from tests.helpers import ROOT, shared
 
 CLEAN = """time,model,user,prompt_tokens,cached_tokens,completion_tokens,cost
-2027-01-13T09:30:00Z,gpt-5.4,Zoë,12500,1024,300,0.25
-2027-01-14T17:45:00Z,gpt-5.4,Zoë,900,0,1200,1.5
-2027-01-15T08:00:00Z,gpt-5.4,Ivo,1000,0,7,0.02
+2027-01-13T09:30:00Z,gpt-5.4,Équipe,12500,1024,300,0.25
+2027-01-14T17:45:00Z,gpt-5.4,Équipe,900,0,1200,1.5
+2027-01-15T08:00:00Z,gpt-5.4,Tester,1000,0,7,0.02
 """
 ROWS = CLEAN.splitlines()
 
@@ -40,7 +40,7 @@ def test_the_clean_table(read):
     assert ledger.cache_write_tokens.isna().all()
     assert (ledger.time[0], ledger.user[0], ledger.stated_cost_usd[1]) == (
         pd.Timestamp("2027-01-13 09:30Z"),
-        "Zoë",
+        "Équipe",
         1.5,
     )
 

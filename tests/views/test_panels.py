@@ -19,6 +19,7 @@ TYPED = {
     "model": "claude-sonnet-5-5",
     "lighter": "claude-haiku-5-5",
     "budget": "70 to 140",
+    "cap": "6000",
     "conversations": "7k to 14k",
     "turns.mean": "2 to 3",
     "readings": "30% of the week",

@@ -25,7 +25,8 @@ from simcore.views.style import (
 def _histogram(axes: Axes, result: Forecast, budget: float | None) -> None:
     low, p5, middle, p95, high = np.percentile(result.cost_usd, [0.2, 5, 50, 95, 99])
     margin = max(high - low, high / 100, 1e-9) / 20
-    counts, edges = np.histogram(result.cost_usd, 36, (max(low - margin, 0), high + margin))
+    bins = int(np.clip(1.5 * np.sqrt(len(result.cost_usd)), 8, 36))
+    counts, edges = np.histogram(result.cost_usd, bins, (max(low - margin, 0), high + margin))
     axes.stairs(counts, edges, fill=True, color=BLUE, alpha=0.75)
     top = counts.max()
     if budget is not None and edges[0] < budget < edges[-1]:

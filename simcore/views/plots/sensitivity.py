@@ -33,4 +33,4 @@ def draw(result: Sensitivity, figure: Figure) -> None:
     money_ticks(tornado.xaxis, 4)
     ticks(shares.xaxis, "{}%", 4)
     headline(tornado, "The bill, one input at a time")
-    headline(shares, f"The first makes {percent(inputs['total'].iloc[0])} of the doubt")
+    headline(shares, f"The first alone makes {percent(inputs['first_order'].iloc[0])}")
