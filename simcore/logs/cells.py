@@ -142,12 +142,15 @@ def _year_first(column: Column, cells: pd.Series, day_first: bool | None) -> pd.
     return cells.mask(date.notna(), date + cells.str.replace(_NUMERIC_DATE + ",?", "", regex=True))
 
 
-def _parse_times(cells: pd.Series, utc: bool) -> pd.Series:
-    parsed = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=utc).dt.as_unit("us")
+def _parse_times(cells: pd.Series) -> pd.Series:
+    """A time without a zone is taken as UTC."""
+    parsed = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
     # Slow, so only for what is left. Without a year, the parser would quietly take this one.
     rest = cells[parsed.isna() & cells.str.contains(r"\d{4}|\d-[A-Za-z]{3}-\d\d")]
     if len(rest):
-        parsed = parsed.fillna(pd.to_datetime(rest, format="mixed", errors="coerce", utc=utc).dt.as_unit("us"))
+        # It reads GMT+0100 as an hour behind, as POSIX does, where browsers mean an hour ahead.
+        rest = rest.str.replace(r"(?i)(?:utc|gmt)([+-][\d:]+)(?: \(.*\))?", r"\1", regex=True)
+        parsed = parsed.fillna(pd.to_datetime(rest, format="mixed", errors="coerce", utc=True).dt.as_unit("us"))
     return parsed
 
 
@@ -168,13 +171,11 @@ def times(column: Column, timezone: str, day_first: bool | None) -> pd.Series:
     else:
         if not cells.str.match(r"\d{4}").where(cells.notna(), True).all():
             cells = _year_first(column, cells, day_first)
-        has_zone = cells.str.contains(
-            r"(?i):\d\d(?:[.,]\d+)?\s*(?:[ap]m)?\s*(?:z|utc|gmt|(?:utc|gmt)?[+-]\d\d?:?(?:\d\d)?)$"
-        )
+        has_zone = cells.str.contains(r"(?i)(?::|\dT)\d[\d:.,]*\s*(?:[ap]m)?\s*(?:z\b|utc|gmt|[+-]\d)")
         if (is_bad := ~has_zone & cells.str.contains(r":\d\d.* (?:[A-Z]{1,3}[SDE]?T)$")).any():
             column.refuse(is_bad, "names its zone by letters, which are ambiguous. Write an offset: -05:00.")
-        parts = [_parse_times(cells[has_zone == utc], utc) for utc in (True, False)]
-        parsed = pd.concat([in_utc(part) for part in parts]).reindex(cells.index)
+        parsed = _parse_times(cells)
+        parsed = parsed.where(has_zone, in_utc(parsed.dt.tz_localize(None)))
     if (is_bad := ~parsed.dt.year.between(2000, 2199) & cells.notna()).any():
         column.refuse(is_bad, "is not a time. Write one such as 2027-01-31T09:30:00Z.")
     return parsed

@@ -220,3 +220,21 @@ def test_the_real_exports(cli):
     raw, ledger = pd.concat(map(pd.read_csv, console.iterdir())), read_usage(console)
     assert (len(ledger), ledger.output_tokens.sum()) == (len(raw), raw.usage_output_tokens.sum())
     assert ledger.attrs["uncovered_months"] == ["2026-04"]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "2027-01-15 17:00",
+        "20270115T080000Z",
+        "2027-01-15T08:00:0Z",
+        "2027-01-15T09+01:00",
+        "Fri Jan 15 09:00:00 +0100 2027",
+        "Fri Jan 15 2027 09:00:00 GMT+0100 (Central European Standard Time)",
+        "Jan 15, 2027 3:00 AM UTC-05:00",
+    ],
+)
+def test_a_zone_counts_wherever_it_is_written(written):
+    rows = pd.DataFrame({"time": ["2027-01-15 17:00", written], "model": "gpt-5.4", "prompt_tokens": [1, 2]})
+    ledger = read_usage(rows.assign(completion_tokens=1), timezone="Asia/Tokyo")
+    assert ledger.time.tolist() == [pd.Timestamp("2027-01-15T08:00Z")] * 2
