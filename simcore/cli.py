@@ -1,5 +1,7 @@
 """The command line: parse, call, print. Imports wait until a command needs them."""
 
+import atexit
+import gc
 import json
 import os
 import sys
@@ -427,6 +429,9 @@ def web_app(context: typer.Context, folder: Folder = Path("simcore-workbook")) -
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Searching them, then and at exit, would be a fifth of a command.
+    gc.set_threshold(300_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="simcore")
     except SystemExit as stop:
