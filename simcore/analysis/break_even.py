@@ -95,10 +95,11 @@ def _leads(gaps: Floats) -> Floats:
 def _brackets(gaps: Floats) -> list[tuple[int, int]]:
     """Pairs of values between which the lead changes hands. Noise around a tie is no crossing."""
     leads = _leads(gaps)
+    if not leads.any():
+        return []
     # Where runs differ widely, an end of the span may lie too near the crossing to be sure of.
     for end in (0, -1):
         leads[end] = leads[end] or (np.sign(gaps[end].mean()) if np.mean(gaps[end] != 0) > 0.9 else 0)
-    leads *= _leads(gaps).any()
     return [(low, high) for low, high in pairwise(np.flatnonzero(leads).tolist()) if leads[low] != leads[high]]
 
 

@@ -160,6 +160,7 @@ def _workloads(
         notes.append(f"Kinds of conversation under {SMALL:.0%} of the cost are carried by the others' volume.")
     workloads: dict[str, Any] = {}
     shapes: dict[Any, Any] = {}
+    requests = steps["conversation"].value_counts()
     for code in kept.index:
         own = kinds[kinds["kind"] == code]
         kind = own.iloc[0]
@@ -168,7 +169,6 @@ def _workloads(
         keys |= {"service_tier": kind["service_tier"]} if pd.notna(kind["service_tier"]) else {}
         # A kind with few conversations borrows the shape of all, where they are much like it.
         peers = kinds[kinds["is_subagent"] == kind["is_subagent"]]
-        requests = steps["conversation"].value_counts()
         is_like = 1 / 3 < requests[own.index].mean() / requests[peers.index].mean() < 3
         like = peers if len(own) < ENOUGH and is_like else own
         rows = steps[steps["conversation"].isin(like.index)]

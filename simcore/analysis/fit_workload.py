@@ -9,6 +9,7 @@ from simcore.analysis import lineage
 from simcore.analysis.fit_dists import fit_counts, fit_gaps, fit_sizes, relative_error, rounded, with_doubt
 from simcore.analysis.misses import COMPACTED
 from simcore.analysis.pricing import OwnPrices
+from simcore.analysis.recount import each
 from simcore.inputs.catalogue import OUTPUT, READ
 from simcore.inputs.ledger import billed_counts, seconds
 
@@ -28,7 +29,7 @@ def steps_of(ledger: pd.DataFrame, prices: OwnPrices) -> pd.DataFrame:
         np.where(follows, line.context - line.context[last], np.nan),
         np.where(is_first, np.nan, times - times[last]),
     )
-    lifetime = np.array([rule.lifetime_seconds for rule in rules])[rule_of]
+    lifetime = each((rules, rule_of), "lifetime_seconds")
     steps = {
         "conversation": conversation,
         "is_first": is_first,

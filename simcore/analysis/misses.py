@@ -5,6 +5,7 @@ import pandas as pd
 
 from simcore.analysis import lineage
 from simcore.analysis.pricing import OwnPrices, rates_of
+from simcore.analysis.recount import each
 from simcore.inputs.catalogue import OUTPUT, READ
 from simcore.inputs.ledger import billed_counts, codes, seconds
 
@@ -24,10 +25,8 @@ def miss_rows(ledger: pd.DataFrame, prices: OwnPrices) -> pd.DataFrame:
     """
     ledger = ledger[is_explainable(ledger)].sort_values("time", kind="stable")
     counts, times = billed_counts(ledger), seconds(ledger)
-    line, (rules, rule_of) = lineage.lineage_of(ledger, counts), lineage.rules_used(ledger, counts, prices)
-    lifetime, block = (
-        np.array([getattr(rule, key) for rule in rules])[rule_of] for key in ("lifetime_seconds", "block_tokens")
-    )
+    line, rules = lineage.lineage_of(ledger, counts), lineage.rules_used(ledger, counts, prices)
+    lifetime, block = each(rules, "lifetime_seconds"), each(rules, "block_tokens")
     last, models = lineage.previous(line.conversation), codes(ledger, "model")
     is_compacted = line.is_cut & ((line.before < 0) | (line.context < COMPACTED * line.context[line.before]))
     tests = [

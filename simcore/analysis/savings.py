@@ -15,10 +15,11 @@ from simcore.analysis.offers import Source
 from simcore.analysis.pricing import OwnPrices, caveats, price_rows
 from simcore.analysis.runs import prepared, requests_a_run, total_usd
 from simcore.analysis.sample import sample_ledger
+from simcore.analysis.sources import scaled
 from simcore.engine.streams import Streams
 from simcore.inputs.errors import InputError, suggest
 from simcore.inputs.ledger import as_ledger
-from simcore.inputs.ranges import Floats, times
+from simcore.inputs.ranges import Floats
 from simcore.inputs.scenario import Scenario
 
 LEAST = 0.003  # of the bill: a saving too small to act on, or to tell from noise
@@ -81,9 +82,7 @@ class Savings:
 def _pings_in(scenario: Scenario) -> tuple[float, str]:
     """As a share of the bill, from a sample of the conversations."""
     requests = requests_a_run([workload for _, workload in prepared(scenario, Streams(1, 0, at_median=True))])
-    rows = sample_ledger(
-        scenario.with_changes({"volume": times(scenario.volume, PING_SAMPLE / max(requests, 1e-9))}), at_median=True
-    )
+    rows = sample_ledger(scaled(scenario, PING_SAMPLE / max(requests, 1e-9)), at_median=True)
     saving, how = ledger_levers.ping_saving(
         rows, OwnPrices.model_construct(models=scenario.models, discount=scenario.discount)
     )

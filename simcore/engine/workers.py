@@ -1,6 +1,5 @@
 """Sharing jobs among threads, or among an executor's workers."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import TypeVar
@@ -8,6 +7,7 @@ from typing import TypeVar
 from tqdm import tqdm
 
 from simcore.inputs.errors import InputError
+from simcore.inputs.machine import cores
 
 Job = TypeVar("Job")
 Done = TypeVar("Done")
@@ -20,8 +20,7 @@ def on_workers(work: Callable[[Job], Done], jobs: Sequence[Job], workers: Worker
         return list(tqdm(workers.map(work, jobs), "Simulating", len(jobs), leave=False, delay=2, disable=None))
     if workers is not None and workers < 1:
         raise InputError(f"threads: {workers} is too low. Use 1 or more.")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ThreadPoolExecutor(workers or cores)
+    pool = ThreadPoolExecutor(workers or cores())
     try:
         return on_workers(work, jobs, pool)
     finally:

@@ -13,6 +13,7 @@ from subprocess import DEVNULL, PIPE
 
 from tqdm import tqdm
 
+from simcore.inputs.machine import cores
 from simcore.logs.records.scan import Scan, scan
 
 MIN_WORKER_BYTES = 50_000_000  # less is read sooner than a worker starts
@@ -92,8 +93,7 @@ def scans(paths: Sequence[Path], executor: Executor | None = None) -> Iterator[S
     sizes = [_size(path) for path in paths]
     total = sum(sizes)
     batches, weights = _batches(paths, sizes, total // BATCH_BYTES)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = min(cores, MAX_PROCESSES, len(batches), total // MIN_WORKER_BYTES) - 1
+    workers = min(cores(), MAX_PROCESSES, len(batches), total // MIN_WORKER_BYTES) - 1
     is_shared = workers > 0 and bool(sys.executable) and not getattr(sys, "frozen", False)
     with tqdm(desc="Reading", total=total, unit="B", unit_scale=True, delay=1, disable=None, leave=False) as bar:
         if executor:
