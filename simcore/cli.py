@@ -64,7 +64,7 @@ def _by_person(logs: list[str] | None) -> list[Any]:
 def _rates(path: Path | None) -> dict[str, Any]:
     if path is None:
         return {}
-    from simcore.analysis.pricing import load_rates
+    from simcore.analysis.billing.pricing import load_rates
 
     return load_rates(path)
 
@@ -73,7 +73,7 @@ def _load(sources: list[str], settings: list[str] | None = None, timezone: str |
     source = simcore.load_source(*_by_person(sources), timezone=timezone or "UTC")
     if not settings:
         return source
-    from simcore.analysis.options import parse_settings
+    from simcore.analysis.choices.options import parse_settings
 
     if not isinstance(source, simcore.Scenario):
         raise InputError("--set changes a scenario, and these are logs. Leave it out.")
@@ -232,7 +232,7 @@ def usage(
     as_json: AsJson = False,
 ) -> None:
     """Where did my money go?"""
-    from simcore.analysis.options import parse_settings
+    from simcore.analysis.choices.options import parse_settings
     from simcore.inputs.dates import local_timezone
 
     hints = {

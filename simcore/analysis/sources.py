@@ -1,16 +1,19 @@
 """A SOURCE: a scenario file, a preset's name, or logs."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from simcore.inputs.ranges import times
 from simcore.inputs.scenario import Scenario, load_scenario
 
 if TYPE_CHECKING:
-    from simcore.analysis.offers import Source
+    import pandas as pd
+
+# Quoted, since a forecast from a scenario never imports pandas.
+Source: TypeAlias = "Scenario | pd.DataFrame"
 
 
-def load_source(*sources: Any, **reading: Any) -> "Source":
+def load_source(*sources: Any, **reading: Any) -> Source:
     """A scenario or a ledger, whichever is named. One that is already loaded is returned as it is."""
     first = sources[0]
     if not isinstance(first, str | Path | dict):

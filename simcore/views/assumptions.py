@@ -5,9 +5,9 @@ from datetime import date
 from typing import Any
 
 from simcore.analysis import words
-from simcore.analysis.offers import Source
-from simcore.analysis.pricing import OwnPrices
-from simcore.analysis.usage import hit_rate
+from simcore.analysis.billing.pricing import OwnPrices
+from simcore.analysis.billing.usage import hit_rate
+from simcore.analysis.sources import Source
 from simcore.inputs import catalogue
 from simcore.inputs.catalogue import FRESH, OUTPUT, READ, WRITE, WRITE_LONG
 from simcore.inputs.dates import midnights

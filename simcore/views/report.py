@@ -16,9 +16,9 @@ from jinja2 import Environment, PackageLoader
 
 import simcore
 from simcore.analysis import words
-from simcore.analysis.offers import Source
-from simcore.analysis.pricing import OwnPrices
-from simcore.analysis.records import as_json, recorded_source, source_record
+from simcore.analysis.billing.pricing import OwnPrices
+from simcore.analysis.source_record import as_json, recorded_source, source_record
+from simcore.analysis.sources import Source
 from simcore.analysis.words import money, percent
 from simcore.inputs import catalogue
 from simcore.inputs.errors import InputError, suggest

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from simcore.analysis import evaluate as runner
-from simcore.analysis.models import models
+from simcore.analysis.evaluation.models import models
 from simcore.inputs.errors import InputError
 from tests.helpers import ROOT, SMALL
 
@@ -169,7 +169,7 @@ def test_a_broken_checker_stops_the_run_and_costs_nothing_twice(run, is_same_pro
 def test_a_process_that_dies_in_a_call_and_a_check(run, path):
     script = f"""
 import os, threading
-from simcore.analysis.evaluate import evaluate
+from simcore.analysis.evaluation.evaluate import evaluate
 turns, both = iter([True, False]), threading.Barrier(2)
 def die(*_):
     both.wait(20)

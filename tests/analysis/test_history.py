@@ -8,7 +8,7 @@ import pytest
 
 import simcore
 from simcore import InputError, forecast
-from simcore.analysis.backtest import LEVELS, Backtest, rolled
+from simcore.analysis.forecasting.backtest import LEVELS, Backtest, rolled
 from tests.benchmarks.calibration import case_sets, ets_quantiles, scored
 from tests.helpers import ledger, scenario
 

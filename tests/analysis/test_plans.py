@@ -6,10 +6,10 @@ import pytest
 
 import simcore
 from simcore import InputError, plans
-from simcore.analysis import duty
 from simcore.analysis.examples import example_usage
-from simcore.analysis.offers import offers
-from simcore.analysis.seating import Tie, best_seats, total_usd
+from simcore.analysis.subscriptions import duty
+from simcore.analysis.subscriptions.offers import offers
+from simcore.analysis.subscriptions.seating import Tie, best_seats, total_usd
 from simcore.engine.streams import Streams
 from simcore.inputs.ranges import median
 from tests.helpers import START, ledger, scenario, shared

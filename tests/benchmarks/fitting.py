@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import simcore
-from simcore.analysis.fit import by_conversation, summary
+from simcore.analysis.fitting.fit import by_conversation, summary
 from tests.helpers import shared
 
 MEASURES = ("mean_usd", "p90_usd", "hit_rate")

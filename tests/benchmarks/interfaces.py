@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 import simcore
-from simcore.analysis.models_example import example_results
+from simcore.analysis.examples import example_results
 
 ROUNDS = 3
 CACHES, VARY = ["workloads.chat.cache=5m", "workloads.chat.cache=1h"], "workloads.chat.prefix_tokens"

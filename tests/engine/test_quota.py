@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import simcore
-from simcore.analysis.metering import A_MONDAY, run_seat
-from simcore.analysis.offers import offers
+from simcore.analysis.subscriptions.metering import A_MONDAY, run_seat
+from simcore.analysis.subscriptions.offers import offers
 from simcore.engine.quota import BREAK_SECONDS, OPEN
 from simcore.engine.streams import Streams
 from simcore.inputs.plans import WINDOWS

@@ -90,7 +90,7 @@ def team_panel(source: Any = None) -> Panel:
 
 
 def models_panel(results: Any = None) -> Panel:
-    from simcore.analysis.models_example import example_results
+    from simcore.analysis.examples import example_results
     from simcore.views.panels.models import models_question
 
     examples: dict[str, Loader] = {"A simulated evaluation": example_results}

@@ -3,10 +3,9 @@
 from typing import Any
 
 import simcore
-from simcore.analysis.levers import LEVERS
-from simcore.analysis.offers import Source
-from simcore.analysis.options import USAGE
-from simcore.analysis.sources import scaled
+from simcore.analysis.choices.levers import LEVERS
+from simcore.analysis.choices.options import USAGE
+from simcore.analysis.sources import Source, scaled
 from simcore.inputs import catalogue
 from simcore.inputs.cache_rules import cache_names
 from simcore.inputs.plans import PAY_AS_YOU_GO

@@ -3,8 +3,8 @@
 from typing import Any
 
 import simcore
-from simcore.analysis.demand import Demand
-from simcore.analysis.offers import offers
+from simcore.analysis.subscriptions.demand import Demand
+from simcore.analysis.subscriptions.offers import offers
 from simcore.engine.streams import Streams
 from simcore.inputs.plans import PAY_AS_YOU_GO, load_plans
 from simcore.inputs.scenario import Scenario

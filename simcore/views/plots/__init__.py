@@ -3,18 +3,18 @@
 import io
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
+from simcore.analysis.answer import Answer
 from simcore.inputs.errors import InputError
 from simcore.inputs.files import write_atomically
 from simcore.views.style import Picture, house_style
 
 
-def plot(result: Any, figure: Picture | None = None) -> Picture:
+def plot(result: Answer, figure: Picture | None = None) -> Picture:
     """The result's plot, as a Matplotlib figure. One that is passed in is drawn over."""
-    package, _, question = type(result).__module__.rpartition(".")
-    if package != "simcore.analysis":
+    if not isinstance(result, Answer):
         raise InputError(f"a {type(result).__name__} has no plot. Pass a result, such as a forecast.")
+    question = type(result).__module__.rpartition(".")[2]
     figure = figure or Picture()
     with house_style():
         figure.begin(question)
@@ -22,7 +22,7 @@ def plot(result: Any, figure: Picture | None = None) -> Picture:
     return figure
 
 
-def render(result: Any, kind: str) -> bytes:
+def render(result: Answer, kind: str) -> bytes:
     """The plot as a file's content, with no date in it."""
     figure, file = plot(result), io.BytesIO()
     with house_style():
@@ -30,7 +30,7 @@ def render(result: Any, kind: str) -> bytes:
     return file.getvalue()
 
 
-def save_plot(result: Any, path: Path) -> None:
+def save_plot(result: Answer, path: Path) -> None:
     if (kind := path.suffix.lower().removeprefix(".")) not in ("png", "svg", "pdf"):
         raise InputError(f"{path}: end the plot's name in .png, .svg or .pdf.")
     write_atomically(path, render(result, kind))

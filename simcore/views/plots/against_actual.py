@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from simcore.analysis.against_actual import AgainstActual
+from simcore.analysis.forecasting.against_actual import AgainstActual
 from simcore.views.style import headline, panes, waterfall
 
 

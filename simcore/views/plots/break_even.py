@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from simcore.analysis import words
-from simcore.analysis.break_even import BreakEven
+from simcore.analysis.choices.break_even import BreakEven
 from simcore.views.style import (
     BLUE,
     GREY,

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from simcore.analysis.compare import BASELINE, Comparison
+from simcore.analysis.choices.compare import BASELINE, Comparison
 from simcore.views.style import BLUE, GREEN, GREY, RED, bars, headline, money_ticks, panes
 from simcore.views.text import shortened
 

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from simcore.analysis.fit import Fit
+from simcore.analysis.fitting.fit import Fit
 from simcore.analysis.words import amount, money
 from simcore.views.style import BLUE, ORANGE, headline, panes, ticks
 

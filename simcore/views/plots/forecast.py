@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from simcore.analysis import words
-from simcore.analysis.forecast import Forecast
+from simcore.analysis.forecasting.forecast import Forecast
 from simcore.analysis.words import money, percent
 from simcore.inputs.ranges import Floats
 from simcore.views.style import (

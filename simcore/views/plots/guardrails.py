@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from simcore.analysis.guardrails import Guardrails
+from simcore.analysis.choices.guardrails import Guardrails
 from simcore.analysis.words import money, percent
 from simcore.views.style import BLUE, GREY, ORANGE, RED, headline, label_ends, money_ticks, panes, ticks
 

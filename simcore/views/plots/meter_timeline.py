@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from simcore.analysis import words
-from simcore.analysis.meter_timeline import MeterTimeline
+from simcore.analysis.subscriptions.meter_timeline import MeterTimeline
 from simcore.inputs.ledger import seconds
 from simcore.views.style import COLOURS, GREY, RED, day_ticks, headline, panes, ticks
 

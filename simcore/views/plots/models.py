@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from simcore.analysis.models import ModelChoice, Option
+from simcore.analysis.evaluation.models import ModelChoice, Option
 from simcore.analysis.words import money, percent
 from simcore.views.style import BLUE, GREEN, GREY, INK, headline, money_ticks, panes, ticks
 from simcore.views.text import shortened

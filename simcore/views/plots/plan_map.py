@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from simcore.analysis.plan_map import BURSTINESS, VOLUMES, PlanMap
+from simcore.analysis.subscriptions.plan_map import BURSTINESS, VOLUMES, PlanMap
 from simcore.views.style import INK, headline, panes, regions, ticks
 
 

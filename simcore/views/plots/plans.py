@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from simcore.analysis import words
-from simcore.analysis.plans import FACTORS, PlanChoice
+from simcore.analysis.subscriptions.plans import FACTORS, PlanChoice
 from simcore.analysis.words import money
 from simcore.views.style import BLUE, COLOURS, GREY, INK, ORANGE, RED, headline, label_ends, money_ticks, panes, ticks
 from simcore.views.text import shortened

@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from simcore.analysis.savings import Savings
+from simcore.analysis.choices.savings import Savings
 from simcore.analysis.words import money
 from simcore.views.style import headline, panes, waterfall
 

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from simcore.analysis.sensitivity import Sensitivity
+from simcore.analysis.choices.sensitivity import Sensitivity
 from simcore.analysis.words import percent
 from simcore.views.style import BLUE, GREY, ORANGE, SKY, headline, money_ticks, panes, ticks
 from simcore.views.text import shortened

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from simcore.analysis import words
-from simcore.analysis.usage import Usage
+from simcore.analysis.billing.usage import Usage
 from simcore.analysis.words import money, percent
 from simcore.views.style import BLUE, COLOURS, GREY, ORANGE, Picture, bars, day_ticks, headline, money_ticks, panes
 from simcore.views.text import KIND_NAMES, shortened

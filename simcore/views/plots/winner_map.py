@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from simcore.analysis.winner_map import WinnerMap
+from simcore.analysis.choices.winner_map import WinnerMap
 from simcore.views.style import headline, panes, regions, ticks
 from simcore.views.text import shortened
 

@@ -1,0 +1,1 @@
+"""What a ledger cost, why, and what it would have cost under other choices."""

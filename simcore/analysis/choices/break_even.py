@@ -1,0 +1,192 @@
+"""Where do two options break even?"""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import Executor
+from dataclasses import asdict, dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from simcore.analysis import words
+from simcore.analysis.answer import Answer
+from simcore.analysis.choices.options import USAGE, Choice, Stated, axis_name, costs, span_of, spread
+from simcore.analysis.sources import Source
+from simcore.engine.streams import Streams
+from simcore.inputs.errors import InputError, named
+from simcore.inputs.plans import PAY_AS_YOU_GO, Plan, load_plans
+from simcore.inputs.ranges import Floats, Sweep, parse_whole
+
+RUNS_IN_ALL = 1600  # over the curve's points, unless the runs for each are given
+ZOOM_POINTS = 6
+ZOOMS = 3  # at most; each narrows a crossing sevenfold
+CERTAIN = 3.0  # standard errors by which a mean must differ from zero to count as a lead
+
+
+@dataclass(frozen=True)
+class Crossing:
+    at: float  # where the expected costs are equal
+    low: float | None  # 90% of runs cross between these; None where that is beyond the span searched
+    high: float | None
+    cheaper_below: str
+    cheaper_above: str
+
+
+@dataclass(frozen=True, repr=False)
+class BreakEven(Answer):
+    vary: str
+    labels: tuple[str, str]
+    grid: Floats  # the evenly spread values
+    values: Floats  # those, and more around each crossing
+    cost_usd: Floats  # [option, value, run], on the same draws
+    crossings: tuple[Crossing, ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def axis(self) -> str:
+        return axis_name(self.vary)
+
+    @property
+    def verdict(self) -> str:
+        def say(value: float) -> str:
+            return words.amount(value) + "×" * (self.vary == USAGE)
+
+        name = USAGE if self.vary == USAGE else self.axis
+        if not self.crossings:
+            span = f"for {name} from {say(self.values[0])} to {say(self.values[-1])}"
+            leads = _leads(self.cost_usd[0] - self.cost_usd[1])
+            if not leads.any():
+                return f"There is no break-even: the two cannot be told apart {span}."
+            return f"There is no break-even: {self.labels[int(leads.sum() > 0)]} is never dearer {span}."
+        first, *others = self.crossings
+        low = f"under {say(self.values[0])}" if first.low is None else say(first.low)
+        high = f"over {say(self.values[-1])}" if first.high is None else say(first.high)
+        interval = f" (90% interval {low} to {high})" if low != high else ""
+        again = "".join(f", and {other.cheaper_above} again above {say(other.at)}" for other in others)
+        return (
+            f"They break even where {name} is {say(first.at)}{interval}: {first.cheaper_below} is cheaper "
+            f"below that, {first.cheaper_above} above{again}."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        means, chance = self.cost_usd.mean(axis=2), (self.cost_usd[0] < self.cost_usd[1]).mean(axis=1)
+        curve = zip(self.values.tolist(), *means.tolist(), chance.tolist(), strict=True)
+        return {
+            "verdict": self.verdict,
+            "vary": self.vary,
+            "a": self.labels[0],
+            "b": self.labels[1],
+            "crossings": [asdict(crossing) for crossing in self.crossings],
+            "curve": [dict(zip(("value", "a_usd", "b_usd", "chance_a_cheaper"), row, strict=True)) for row in curve],
+        }
+
+
+def _leads(gaps: Floats) -> Floats:
+    """At each value: 1 where the second option is surely cheaper, -1 where the first is, and else 0."""
+    mean, error = gaps.mean(axis=1), gaps.std(axis=1) / np.sqrt(gaps.shape[1])
+    return np.sign(mean) * (np.abs(mean) > CERTAIN * error + 1e-9)
+
+
+def _brackets(gaps: Floats) -> list[tuple[int, int]]:
+    """Pairs of values between which the lead changes hands. Noise around a tie is no crossing."""
+    leads = _leads(gaps)
+    if not leads.any():
+        return []
+    # Where runs differ widely, an end of the span may lie too near the crossing to be sure of.
+    for end in (0, -1):
+        leads[end] = leads[end] or (np.sign(gaps[end].mean()) if np.mean(gaps[end] != 0) > 0.9 else 0)
+    return [(low, high) for low, high in pairwise(np.flatnonzero(leads).tolist()) if leads[low] != leads[high]]
+
+
+def _root(values: Floats, curve: Floats, near: int) -> float | None:
+    """Where the curve rises through zero, nearest to the step that begins at `near`."""
+    steps = np.flatnonzero((curve[:-1] < 0) & (curve[1:] >= 0))
+    if not len(steps):
+        return None
+    step = steps[np.abs(steps - near).argmin()]
+    return float(np.interp(0, curve[step : step + 2], values[step : step + 2]))
+
+
+def _rising_step(gaps: Floats, low: int, high: int) -> tuple[int, float]:
+    """The step in a bracket at which the mean changes sign, and the sign that makes that a rise."""
+    mean = gaps[low : high + 1].mean(axis=1)
+    sign = float(np.sign(mean[-1]))
+    return low + int(np.argmax(sign * mean >= 0)) - 1, sign
+
+
+def _crossings(values: Floats, gaps: Floats, labels: tuple[str, str]) -> tuple[Crossing, ...]:
+    found = []
+    for low, high in _brackets(gaps):
+        step, sign = _rising_step(gaps, low, high)
+        curves = [sign * gaps.mean(axis=1), *np.percentile(sign * gaps, [95, 5], axis=1)]
+        at, earliest, latest = (_root(values, curve, step) for curve in curves)
+        found.append(Crossing(at or 0.0, earliest, latest, *(labels if sign > 0 else labels[::-1])))
+    return tuple(found)
+
+
+def _trace(at: Callable[[Floats], Floats], values: Floats) -> tuple[Floats, Floats]:
+    """The curve, with more points around each crossing: a cache's lifetime makes steps, not slopes."""
+    usd = at(values)
+    for _ in range(ZOOMS):
+        gaps = usd[0] - usd[1]
+        steps = [_rising_step(gaps, *bracket)[0] for bracket in _brackets(gaps)]
+        steps = [step for step in steps if _is_bent(values, gaps.mean(axis=1), step)]
+        if not steps:
+            break
+        more = np.concatenate([np.linspace(values[step], values[step + 1], ZOOM_POINTS + 2)[1:-1] for step in steps])
+        order = np.argsort(np.r_[values, more])
+        values, usd = np.r_[values, more][order], np.concatenate([usd, at(more)], axis=1)[:, order]
+    return values, usd
+
+
+def _is_bent(values: Floats, curve: Floats, step: int) -> bool:
+    """Whether a straight line across the step could misplace the crossing by more than a thousandth."""
+    slopes = np.diff(curve) / np.diff(values)
+    bend = np.abs(slopes[max(step - 1, 0) : step + 2] / slopes[step] - 1).max()
+    return bool(len(slopes) == 1 or min(bend / 8, 1) * (values[step + 1] - values[step]) > 1e-3 * abs(values[step]))
+
+
+def break_even(
+    source: Source,
+    a: Stated,
+    b: Stated,
+    vary: str = USAGE,
+    low: float | str | None = None,
+    high: float | str | None = None,
+    *,
+    plans: Mapping[str, Plan] | str | Path | None = None,
+    points: int = 20,
+    runs: int | None = None,
+    seed: int = 0,
+    executor: Executor | None = None,
+) -> BreakEven:
+    """Two options' costs as one input goes from `low` to `high`, on the same draws.
+
+    An option is a plan's name, or changes such as `{"workloads.chat.cache": "1h"}`. `vary` is a scenario's
+    dotted key, or "usage": a factor on the size of every request. The span is from a twentieth of the
+    present value to twenty times it, unless given.
+    """
+    known = load_plans(plans)
+    choices = Choice.parse(a, known), Choice.parse(b, known)
+    if any(vary in choice.changes for choice in choices):
+        raise InputError(f"vary: an option sets {vary} too. Vary another input.")
+    low, high = span_of(source, choices[0], vary, low, high)
+    points = named("points", parse_whole, points, least=2, most=500)
+    base = Streams.checked(max(RUNS_IN_ALL // points, 30) if runs is None else runs, seed)
+
+    # With a plan, every point of a scenario's sweep needs its own requests, listed one by one.
+    is_slow = vary != USAGE and any(choice.plan != PAY_AS_YOU_GO for choice in choices)
+    base = replace(base, runs=min(base.runs, 20)) if is_slow else base
+
+    def by_input(values: Floats) -> Floats:
+        streams = replace(Streams.checked(len(values) * base.runs, seed), points=len(values))
+        sweep = {vary: Sweep.over(np.repeat(values, base.runs))}
+        swept = [replace(choice, changes={**choice.changes, **sweep}) for choice in choices]
+        return costs(source, swept, known, streams, executor)(np.ones(1)).reshape(2, len(values), base.runs)
+
+    at = costs(source, choices, known, base, executor) if vary == USAGE else by_input
+    grid = spread(low, high, points)
+    values, usd = (grid, at(grid)) if is_slow else _trace(at, grid)
+    labels = (choices[0].label, choices[1].label)
+    return BreakEven(vary, labels, grid, values, usd, _crossings(values, usd[0] - usd[1], labels))

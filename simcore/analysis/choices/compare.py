@@ -1,0 +1,138 @@
+"""Which of these options is cheapest, and by how much?"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from simcore.analysis import words
+from simcore.analysis.answer import Answer
+from simcore.analysis.choices.options import Choice, Stated
+from simcore.analysis.forecasting.forecast import Forecast, forecast, spread_of
+from simcore.analysis.runs import start_of
+from simcore.analysis.sources import Source
+from simcore.inputs.catalogue import FRESH
+from simcore.inputs.dates import midnights
+from simcore.inputs.errors import InputError
+from simcore.inputs.ranges import Floats
+from simcore.inputs.rates import price_list
+from simcore.inputs.scenario import Scenario
+
+BASELINE = "as it is"
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Answer):
+    cost_usd: Mapping[str, Floats]  # for each run, on the same draws; the baseline first
+    list_ratios: Mapping[str, float | None]  # of the list price of input, to the baseline's
+    days: int
+    notes: tuple[str, ...]
+
+    def saving_usd(self, name: str) -> Floats:
+        return self.cost_usd[BASELINE] - self.cost_usd[name]
+
+    def chance_cheapest(self, name: str) -> float:
+        return float(np.mean(np.argmin(list(self.cost_usd.values()), axis=0) == list(self.cost_usd).index(name)))
+
+    def bill_ratio(self, name: str) -> float | None:
+        baseline = self.cost_usd[BASELINE].mean()
+        return float(self.cost_usd[name].mean() / baseline) if baseline else None
+
+    @property
+    def cheapest(self) -> str:
+        return min(self.cost_usd, key=lambda name: self.cost_usd[name].mean())
+
+    @property
+    def verdict(self) -> str:
+        best, period = self.cheapest, words.count(self.days, "day")
+        is_random = any(np.ptp(self.saving_usd(name)) > 0.005 for name in self.cost_usd)
+        sure = f", and is cheapest in {words.percent(self.chance_cheapest(best))} of runs" * is_random
+        if self.saving_usd(best).mean() < 1e-9:
+            return (
+                f"Nothing beats the present choice, at about {words.money(self.cost_usd[best].mean())} over {period}."
+            )
+        low, high = map(words.money, np.percentile(self.saving_usd(best), [5, 95]))
+        interval = f" (90% interval {low} to {high})" * (low != high)
+        return f"Choose {best}: it saves {words.money(self.saving_usd(best).mean())} over {period}{interval}{sure}."
+
+    def to_dict(self) -> dict[str, Any]:
+        options = [
+            {
+                "name": name,
+                "cost_usd": spread_of(usd),
+                "saving_usd": spread_of(self.saving_usd(name)),
+                "chance_cheapest": self.chance_cheapest(name),
+                "bill_ratio": self.bill_ratio(name),
+                "list_price_ratio": self.list_ratios[name],
+            }
+            for name, usd in self.cost_usd.items()
+        ]
+        return {"verdict": self.verdict, "cheapest": self.cheapest, "options": options, "notes": list(self.notes)}
+
+
+def choices_of(options: Sequence[Stated] | Mapping[str, Stated]) -> dict[str, Mapping[str, Any]]:
+    """Each option's changes, by its name or by what it sets."""
+    if isinstance(options, str) or not options:
+        raise InputError('options: give a list of them, such as ["workloads.chat.cache=1h"].')
+    parsed = [Choice.parse(stated, {}) for stated in (options.values() if isinstance(options, Mapping) else options)]
+    names = list(options) if isinstance(options, Mapping) else [choice.label for choice in parsed]
+    if len({*names, BASELINE}) <= len(names):  # the short labels clash
+        names = [f"{number + 1}: {name}" for number, name in enumerate(names)]
+    return {name: choice.changes for name, choice in zip(names, parsed, strict=True)}
+
+
+def _list_price(scenario: Scenario, weights: Forecast) -> float:
+    """Of fresh input, as a mean over the workloads."""
+    when, prices = midnights(start_of(scenario), 0, "UTC")[0], []
+    for name, workload in scenario.workloads.items():
+        listed = price_list(workload.model, scenario.model_of(workload), when, when, discount=scenario.discount)
+        prices.append((listed.usd_per_token[0, 0, FRESH] if listed else 0) * weights.usd_by_workload.get(name, 0))
+    return float(np.sum(prices))
+
+
+def compare(
+    source: Source, options: Sequence[Stated] | Mapping[str, Stated], *, runs: int = 1000, seed: int = 0
+) -> Comparison:
+    """Options beside the source as it is. Each is changes to a scenario, or for a ledger the arguments of `replay`."""
+    choices, baseline = choices_of(options), forecast(source, runs=runs, seed=seed, explain=False)
+    costs, prices, notes = {BASELINE: baseline.cost_usd}, {}, []
+    if isinstance(source, Scenario):
+        prices[BASELINE] = _list_price(source, baseline)
+        for name, changes in choices.items():
+            changed = source.with_changes(changes)
+            costs[name], prices[name] = (
+                forecast(changed, runs=runs, seed=seed, explain=False).cost_usd,
+                _list_price(changed, baseline),
+            )
+    else:
+        from simcore.analysis.billing.replay import checked_replay
+
+        def totals(changes: Mapping[str, Any]) -> tuple[Any, Any]:
+            rows = checked_replay(source, {"prices_as_of": baseline.start} | dict(changes))
+            notes.extend(rows.attrs["notes"])
+            token = source.assign(fresh_input_tokens=1, output_tokens=0).filter(
+                ["time", "model", "provider", "fresh_input_tokens", "output_tokens"]
+            )
+            listed = {
+                key: value
+                for key, value in changes.items()
+                if key in ("model", "provider", "models", "discount", "prices_as_of")
+            }
+            return rows["cost_usd"], checked_replay(
+                token.assign(is_sum=True), {"prices_as_of": baseline.start, "token_ratio": 1} | listed
+            )["cost_usd"]
+
+        was, was_listed = totals({})
+        prices[BASELINE] = 1.0
+        for name, changes in choices.items():
+            now, listed = totals(changes)
+            if not (both := was.notna() & now.notna()).any():
+                raise InputError(f"{name}: no row has a price both ways. Give your own rates.")
+            costs[name] = baseline.cost_usd * (now.fillna(was)[was.notna()].sum() / (was.sum() or 1))
+            prices[name] = listed[both].sum() / (was_listed[both].sum() or 1)
+        notes.append("Each option changes the forecast by the ratio that it would have changed the history's bill.")
+    ratios = {
+        name: float(price / prices[BASELINE]) if prices[BASELINE] and price else None for name, price in prices.items()
+    }
+    return Comparison(costs, ratios, baseline.days, tuple(dict.fromkeys(notes)))

@@ -1,0 +1,131 @@
+"""An option, as the user states it: changes to a scenario, a plan to be on, or both."""
+
+import re
+import tomllib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from simcore.analysis.runs import total_usd
+from simcore.analysis.sources import Source
+from simcore.engine.streams import Streams
+from simcore.engine.workers import Workers
+from simcore.inputs.errors import InputError, named, suggest
+from simcore.inputs.plans import PAY_AS_YOU_GO, Plan
+from simcore.inputs.ranges import Floats, Range, median, parse_fixed
+from simcore.inputs.scenario import Scenario
+
+Stated = Mapping[str, Any] | str | Sequence[str]
+USAGE = "usage"  # a factor on the size of every request
+REACH = 20  # how far a sweep goes each way from the present value, as a factor
+
+
+def parse_settings(settings: Sequence[str]) -> dict[str, Any]:
+    """`key=value` texts. A value is read as TOML where it is valid, and is text otherwise."""
+    changes = {}
+    for setting in settings:
+        key, equals, text = (part.strip() for part in setting.partition("="))
+        if not equals or not key:
+            raise InputError(f"{setting!r} sets nothing. Write key=value, such as workloads.chat.cache=1h.")
+        try:
+            changes[key] = tomllib.loads(f"value = {text}")["value"]
+        except (ValueError, RecursionError):
+            changes[key] = text or None
+    return changes
+
+
+@dataclass(frozen=True)
+class Choice:
+    changes: Mapping[str, Any]
+    plan: str
+    label: str
+
+    @classmethod
+    def parse(cls, stated: Stated, plans: Mapping[str, Plan]) -> "Choice":
+        """From a mapping, from `key=value` texts, or from a plan's name."""
+        if not isinstance(stated, Mapping):
+            texts = [stated] if isinstance(stated, str) else stated
+            stated = parse_settings([text if "=" in text else f"plan={text}" for text in texts])
+        changes = {key: value for key, value in stated.items() if key != "plan"}
+        plan = str(stated.get("plan", PAY_AS_YOU_GO)).lower()
+        plan = {name.lower(): name for name in plans}.get(plan, PAY_AS_YOU_GO if plan == "api" else plan)
+        if plan not in (*plans, PAY_AS_YOU_GO):
+            raise InputError(f"plan: {plan!r} is not known. {suggest(plan, [*plans, PAY_AS_YOU_GO])}")
+        parts = [plans[plan].title or plan if plan in plans else plan] * ("plan" in stated)
+        parts += [f"{key.rpartition('.')[2]} = {value}" for key, value in changes.items()]
+        return cls(changes, plan, ", ".join(parts) or "the scenario as it is")
+
+
+def axis_name(vary: str) -> str:
+    """An input's name, less its workload."""
+    if vary == USAGE:
+        return "usage (× the present)"
+    *path, last = re.sub(r'^(?:workloads|models)\.(?:"[^"]*"|[^.]*)\.', "", vary).split(".")
+    return (
+        " ".join([last, *path] if last in ("mean", "median") else [*path, last])
+        .replace("_", " ")
+        .replace("gap seconds", "gap in seconds")
+    )
+
+
+def spread(low: float, high: float, points: int) -> Floats:
+    return (np.geomspace if low > 0 and high / low >= 10 else np.linspace)(low, high, points)
+
+
+def span_of(source: Source, choice: Choice, vary: str, low: Any, high: Any) -> tuple[float, float]:
+    """The checked ends of a sweep."""
+    present: Any = 1.0
+    if vary != USAGE:
+        if not isinstance(source, Scenario):
+            raise InputError(f"vary: a ledger has no input {vary!r}. Did you mean {USAGE!r}?")
+        present = source.with_changes(choice.changes).value_of(vary)
+    if low is None or high is None:
+        if not isinstance(present, float | Range) or median(present) <= 0:
+            source.with_changes({**choice.changes, vary: 1})  # a mistyped key is the likelier fault
+            raise InputError(f"vary: {vary} has no one value to start from. Give both ends of the span.")
+        low = median(present) / REACH if low is None else low
+        high = median(present) * REACH if high is None else high
+    least = 0 if vary == USAGE else -1
+    low, high = named("low", parse_fixed, low, least=least), named("high", parse_fixed, high, least=least)
+    if low >= high:
+        raise InputError(f"low: {low:g} is not below the high end, {high:g}. Swap them, or widen the span.")
+    for end in (low, high) if vary != USAGE else ():
+        try:
+            source.with_changes({**choice.changes, vary: end})
+        except InputError as error:
+            raise InputError(f"{error} (The span is {low:g} to {high:g}.)") from None
+    return low, high
+
+
+def costs(
+    source: Source, choices: Sequence[Choice], plans: Mapping[str, Plan], streams: Streams, workers: Workers = None
+) -> Callable[[Floats], Floats]:
+    """A function from factors on usage to each option's cost: [option, factor, run]."""
+    for key in (key for choice in choices for key in choice.changes if not isinstance(source, Scenario)):
+        raise InputError(f"{key}: a ledger has no such key. Compare two plans, or a plan and {PAY_AS_YOU_GO}.")
+    sources = [source.with_changes(choice.changes) if choice.changes else source for choice in choices]
+    if isinstance(source, Scenario) and all(choice.plan == PAY_AS_YOU_GO for choice in choices):
+        usd = np.array([total_usd(changed, streams, workers) for changed in sources])
+        return lambda factors: factors[:, None] * usd[:, None]
+    from simcore.analysis.subscriptions.offers import offers
+
+    found = [offers(sources[0], plans, streams, {})]
+    for choice, changed in zip(choices[1:], sources[1:], strict=True):
+        found.append(found[0] if choice.changes == choices[0].changes else offers(changed, plans, streams, {}))
+    for choice, offered in zip(choices, found, strict=True):
+        if choice.plan in offered.not_offered:
+            raise InputError(f"plan: {choice.plan} cannot carry this work, as {offered.not_offered[choice.plan]}.")
+
+    def at(factors: Floats) -> Floats:
+        usd = [
+            [
+                offered.bill(choice.plan, offered.periods(seat, seat).scaled(factors)).cost_usd
+                for seat in range(len(offered.demand.people))
+            ]
+            for choice, offered in zip(choices, found, strict=True)
+        ]
+        return np.sum(usd, axis=1).reshape(len(choices), len(factors), -1)
+
+    return at

@@ -1,0 +1,108 @@
+"""Which assumption drives the bill?"""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simcore.analysis import words
+from simcore.analysis.answer import Answer
+from simcore.analysis.runs import total_usd
+from simcore.engine.streams import Streams
+from simcore.inputs.errors import InputError, named
+from simcore.inputs.ranges import Z_95, Floats, Range, parse_whole
+from simcore.inputs.scenario import Scenario
+
+DOUBT = 1.3  # each way, for a scenario that states no ranges
+MOST_INPUTS = 60
+_USUAL = (
+    "conversations",
+    "conversations_per_day",
+    "turns",
+    "prefix_tokens",
+    "input_tokens",
+    "output_tokens",
+    "gap_seconds",
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Sensitivity(Answer):
+    inputs: pd.DataFrame  # by key: low, high, low_usd, high_usd, first_order, total; the largest `total` first
+    middle_usd: float  # with every range at its median
+    notes: tuple[str, ...]
+
+    @property
+    def verdict(self) -> str:
+        top = self.inputs.iloc[0]
+        swing = " to ".join(words.money(usd) for usd in sorted([top["low_usd"], top["high_usd"]]))
+        return (
+            f"Measure {top.name.removeprefix('workloads.')} first: alone it moves the bill from {swing}, and knowing "
+            f"it would remove {words.percent(top['first_order'])} of the variance."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        inputs = self.inputs.reset_index().to_dict("records")
+        first = {"measure_first": self.inputs.index[0], "middle_usd": self.middle_usd}
+        return {"verdict": self.verdict, **first, "inputs": inputs, "notes": list(self.notes)}
+
+
+def _with_doubt(scenario: Scenario) -> Scenario:
+    keys = [
+        f'workloads."{name}".{key}{end}'
+        for name in scenario.workloads
+        for key in _USUAL
+        for end in ("", ".mean", ".median")
+    ]
+    values = {key: scenario.value_of(key) for key in keys}
+    return scenario.with_changes(
+        {key: Range(v / DOUBT, v * DOUBT) for key, v in values.items() if isinstance(v, float) and v >= DOUBT}
+    )
+
+
+def sensitivity(
+    scenario: Scenario, *, samples: int | None = 512, seed: int = 0, executor: Executor | None = None
+) -> Sensitivity:
+    """A tornado, which moves one range at a time between its ends, and Sobol indices, which move all at once.
+
+    With no `samples` it is quicker, and the indices are only the tornado's shares, which miss interactions.
+    """
+    if not isinstance(scenario, Scenario):
+        raise InputError("logs hold no assumptions to vary. `simcore fit` makes a scenario from them.")
+    samples = samples and 2 ** int(np.ceil(np.log2(named("samples", parse_whole, samples, least=16, most=8192))))
+    notes, middle = [], Streams(100, Streams.checked(1, seed).seed, chosen={})
+    middle_usd = total_usd(scenario, middle).mean()
+    if not middle.ranges:
+        scenario = _with_doubt(scenario)
+        total_usd(scenario, middle)
+        notes.append(
+            f"This scenario has no ranges, so its main inputs are each taken to be uncertain by {DOUBT}× either way."
+        )
+    names = list(middle.ranges)
+    if not 0 < len(names) <= MOST_INPUTS:
+        raise InputError(f"there are {len(names)} ranges to vary. Give from 1 to {MOST_INPUTS}.")
+
+    def at(normals: Floats) -> tuple[Floats, Streams]:
+        """[input, point]. Every point has the same conversations, so the bill depends on the inputs alone."""
+        streams = Streams.checked(normals.shape[1], seed)
+        streams = Streams(
+            streams.runs, streams.seed, points=streams.runs, chosen=dict(zip(names, normals, strict=True))
+        )
+        return total_usd(scenario, streams, executor), streams
+
+    ends, drawn = at(np.c_[-Z_95 * np.eye(len(names)), Z_95 * np.eye(len(names)), np.zeros(len(names))])
+    ends = ends[:-1].reshape(2, -1) * middle_usd / (ends[-1] or 1)
+    first_order = total = (ends[1] - ends[0]) ** 2 / max(((ends[1] - ends[0]) ** 2).sum(), 1e-300)
+    if samples and len(names) > 1:
+        from scipy import stats
+
+        indices = stats.sobol_indices(
+            func=lambda normals: at(normals)[0], n=samples, dists=[stats.norm()] * len(names), rng=seed
+        )
+        first_order, total = indices.first_order.clip(0, 1), indices.total_order.clip(0, 1)
+    values = np.array([drawn.ranges[name][[index, len(names) + index]] for index, name in enumerate(names)])
+    table = {"low": values[:, 0], "high": values[:, 1], "low_usd": ends[0], "high_usd": ends[1]}
+    inputs = pd.DataFrame(table | {"first_order": first_order, "total": total}, pd.Index(names, name="key"))
+    return Sensitivity(inputs.sort_values("total", ascending=False), float(middle_usd), tuple(notes))

@@ -1,0 +1,1 @@
+"""Which model to use: running an evaluation, and choosing from its results."""

@@ -1,0 +1,233 @@
+"""A scenario that behaves like a ledger, for the user to read and edit."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simcore.analysis import words
+from simcore.analysis.answer import Answer
+from simcore.analysis.billing import lineage
+from simcore.analysis.billing.pricing import OwnPrices, caveats, price_rows
+from simcore.analysis.fitting.dists import rounded
+from simcore.analysis.fitting.traffic import fit_traffic
+from simcore.analysis.fitting.workload import fit_shape, steps_of
+from simcore.analysis.runs import billing
+from simcore.analysis.sample import sample_ledger
+from simcore.engine.streams import Streams
+from simcore.inputs.cache_rules import cache_rule
+from simcore.inputs.catalogue import OUTPUT, REQUESTS
+from simcore.inputs.errors import InputError, named
+from simcore.inputs.files import write_atomically
+from simcore.inputs.ledger import FREE, as_ledger, codes, firsts
+from simcore.inputs.ranges import Sweep
+from simcore.inputs.scenario import Scenario, parse_days
+from simcore.inputs.scenario_file import to_toml
+from simcore.inputs.schema import plain
+from simcore.inputs.traffic import check_timezone
+from simcore.inputs.workload import MOST_TOKENS
+
+ENOUGH = 30  # conversations, for a workload to have a shape of its own
+LEAST_RECENT = 200  # conversations, for which older days are used too
+SMALL = 0.01  # of the cost: a kind of conversation that gets no workload
+COMMENTS = {
+    "volume": "how far the level of use may drift in a month",
+    "*.conversations_per_day": "at the recent level and mix",
+    "*.daily_shape": "hours from midnight",
+    "*.weekly_shape": "days from Monday",
+    "*.day_swing": "how much days differ, beyond chance",
+    "*.turns": "a person's messages in a conversation",
+    "*.prefix_tokens": "what a new conversation usually found in the cache",
+    "*.opening_tokens": "the rest of the first prompt",
+    "*.input_tokens": "what a person's message adds",
+    "*.output_tokens": "placeholder counts are left out",
+    "*.retrieved_tokens": "sent after the cached part",
+    "*.gap_seconds": "from one request's start to the next",
+    "*.pause_clustering": "long pauses come together",
+    "*.early_input": "the first requests add more",
+    "*.calls": "requests that tools cause in a turn",
+    "*.compaction": "set so that the mean prompt is as observed",
+    "*.miss_chance": "misses inside the cache's lifetime",
+    "*.retries": "chances per attempt",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Fit(Answer):
+    scenario: Scenario
+    observed: pd.DataFrame  # a row for each conversation: requests, prompt_tokens, read_tokens, cost_usd
+    fitted: pd.DataFrame  # the same, simulated with every range at its middle
+    observed_gaps: pd.Series  # seconds
+    fitted_gaps: pd.Series
+    notes: tuple[str, ...]
+
+    @property
+    def toml(self) -> str:
+        header = f"Fitted to {words.count(len(self.observed), 'conversation')}. A range is a 90% interval."
+        return to_toml(self.scenario, COMMENTS, "\n".join([header, *(" ".join(note.split()) for note in self.notes)]))
+
+    def save(self, path: str | Path) -> None:
+        write_atomically(path, self.toml.encode())
+
+    @property
+    def checks(self) -> dict[str, dict[str, float]]:
+        return {"observed": summary(self.observed), "fitted": summary(self.fitted)}
+
+    @property
+    def verdict(self) -> str:
+        seen, made = self.checks.values()
+        return (
+            f"A fitted conversation costs {words.money(made['mean_usd'])} on average and reads "
+            f"{words.percent(made['hit_rate'])} of its input from cache; the {len(self.observed):,} observed cost "
+            f"{words.money(seen['mean_usd'])} and read {words.percent(seen['hit_rate'])}."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"verdict": self.verdict, **self.checks, "scenario": self.toml, "notes": list(self.notes)}
+
+
+def by_conversation(ledger: pd.DataFrame) -> pd.DataFrame:
+    """For a priced ledger."""
+    read = ledger["cache_read_tokens"].fillna(0)
+    prompt = ledger["fresh_input_tokens"] + read + ledger["cache_write_tokens"].fillna(0)
+    rows = pd.DataFrame({"requests": 1, "prompt_tokens": prompt, "read_tokens": read, "cost_usd": ledger["cost_usd"]})
+    return rows.astype(float).groupby(lineage.conversations(ledger)).sum()
+
+
+def summary(conversations: pd.DataFrame) -> dict[str, float]:
+    usd = conversations["cost_usd"]
+    return {
+        "mean_usd": float(usd.mean()),
+        "p90_usd": float(usd.quantile(0.9)),
+        "requests": float(conversations["requests"].mean()),
+        "hit_rate": float(conversations["read_tokens"].sum() / max(conversations["prompt_tokens"].sum(), 1)),
+    }
+
+
+def _recent(ledger: pd.DataFrame, last_days: int | None) -> pd.DataFrame:
+    if last_days is None:
+        return ledger
+    began = ledger["time"].groupby(lineage.conversations(ledger)).transform("min")
+    since = min(ledger["time"].max() - timedelta(days=last_days), began.drop_duplicates().nlargest(LEAST_RECENT).min())
+    return ledger[began >= since]
+
+
+def _calibrated(keys: dict[str, Any], steps: pd.DataFrame, top: dict[str, Any]) -> dict[str, Any]:
+    """People compact at very different sizes, so one size stands for them by giving their mean prompt."""
+    cuts = steps["last_context"][steps["is_compacted"]]
+    if len(cuts) < 3:
+        return keys
+    sizes, target = keys["compaction"], steps["context"].mean()
+    if cuts.std() < 0.1 * cuts.mean() and steps["context"].max() < 1.3 * cuts.mean():
+        return keys
+    tried = np.geomspace(1.2 * sizes["to_tokens"], 1.1 * steps["context"].max(), 7)
+    trial = keys | {"conversations": 2000, "traffic": "even", "compaction": sizes | {"at_tokens": Sweep.over(tried)}}
+    scenario = Scenario.parse(top | {"workloads": {"trial": trial}})
+    counts = (
+        billing(scenario, Streams(len(tried), 0, points=len(tried), chosen={}), 30, exact=True).bills["trial"].counts
+    )
+    means = counts[:, :OUTPUT].sum(axis=1) / counts[:, REQUESTS]
+    return keys | {"compaction": sizes | {"at_tokens": rounded(np.interp(target, np.maximum.accumulate(means), tried))}}
+
+
+def _kinds(ledger: pd.DataFrame, steps: pd.DataFrame) -> pd.DataFrame:
+    """Each conversation's kind: the model, cache and tier that it spent most on."""
+    labels = (
+        ledger[["model", "provider", "service_tier", "is_subagent"]].reset_index(drop=True).assign(cache=steps["cache"])
+    )
+    labels["service_tier"] = labels["service_tier"].mask(
+        labels["service_tier"].isin(["standard", "default", "auto", FREE])
+    )
+    code = codes(labels, *labels)
+    spent = pd.Series(ledger["cost_usd"].to_numpy()).groupby([steps["conversation"], code]).sum()
+    chosen = spent.sort_values().reset_index(level=1).groupby(level=0).last().iloc[:, 0]
+    kinds = labels.iloc[firsts(code)[chosen]].set_axis(chosen.index)
+    return kinds.assign(kind=chosen, cost_usd=spent.groupby(level=0).sum())
+
+
+def _workloads(
+    ledger: pd.DataFrame, per_day: float, top: dict[str, Any], prices: OwnPrices, notes: list[str]
+) -> dict[str, Any]:
+    steps = steps_of(ledger, prices)
+    kinds = _kinds(ledger, steps)
+    costs = kinds.groupby("kind")["cost_usd"].sum().sort_values(ascending=False)
+    kept = costs[costs >= min(SMALL * costs.sum(), costs.max())]
+    if len(kept) < len(costs):
+        notes.append(f"Kinds of conversation under {SMALL:.0%} of the cost are carried by the others' volume.")
+    workloads: dict[str, Any] = {}
+    shapes: dict[Any, Any] = {}
+    requests = steps["conversation"].value_counts()
+    for code in kept.index:
+        own = kinds[kinds["kind"] == code]
+        kind = own.iloc[0]
+        listing, model = lineage.sold(kind, prices)
+        keys = {"model": kind["model"], "cache": kind["cache"]}
+        keys |= {"service_tier": kind["service_tier"]} if pd.notna(kind["service_tier"]) else {}
+        # A kind with few conversations borrows the shape of all, where they are much like it.
+        peers = kinds[kinds["is_subagent"] == kind["is_subagent"]]
+        is_like = 1 / 3 < requests[own.index].mean() / requests[peers.index].mean() < 3
+        like = peers if len(own) < ENOUGH and is_like else own
+        rows = steps[steps["conversation"].isin(like.index)]
+        window = float((listing and listing.model.context_window) or MOST_TOKENS)
+        if (largest := (rows["context"] + rows["transient"]).max()) > window:  # a larger one was switched on
+            window = rounded(1.1 * largest)
+            top["models"].setdefault(kind["model"], {})["context_window"] = window
+        if listing and listing.provider:
+            top["models"].setdefault(kind["model"], {})["provider"] = listing.provider
+        if (key := (len(like), like.index[0], window)) not in shapes:
+            shape = fit_shape(rows, cache_rule(kind["cache"], listing, model).block_tokens, window)
+            shapes[key] = _calibrated(shape | keys, rows, top)
+        share = len(own) / len(kinds) * (costs.sum() / kept.sum() if kept.sum() else 1)
+        keys |= {"interactive": "tools" in shapes[key], "conversations_per_day": rounded(per_day * share)}
+        name = f"{kind['model']}{'-subagents' * bool(kind['is_subagent'])}".replace(".", "-")
+        name += f"-{len(workloads) + 1}" * (name in workloads)
+        workloads[name] = {name: value for name, value in shapes[key].items() if name != "service_tier"} | keys
+    return workloads
+
+
+def _gaps(ledger: pd.DataFrame) -> pd.Series:
+    return ledger["time"].groupby(lineage.conversations(ledger)).diff().dt.total_seconds().dropna()
+
+
+def fit(ledger: pd.DataFrame, *, last_days: int | None = 56, timezone: str = "UTC", **prices: Any) -> Fit:
+    """Fit a scenario to the ledger's last days, or to all of it with `last_days=None`."""
+    ledger, own, timezone = as_ledger(ledger), OwnPrices.parse(prices), named("timezone", check_timezone, timezone)
+    is_single = lineage.is_single(ledger) & (ledger["requests"] != 0).fillna(True).to_numpy(bool)
+    if not is_single.any():
+        raise InputError("these rows are sums or have no time, so they show no conversations to fit. Use `forecast`.")
+    notes = [f"{(~is_single).sum():,} rows that are not single, dated requests are left out."] * (not is_single.all())
+    ledger = _recent(
+        ledger[is_single].sort_values("time", kind="stable"), last_days and named("last_days", parse_days, last_days)
+    )
+    priced = price_rows(ledger, own)
+    priced = replace(priced, usd=priced.by_kind.sum(axis=1))  # a scenario needs rates, which a stated cost is not
+    notes += [note for note in caveats(ledger, priced) if "placeholder" not in note]
+    ledger = ledger.assign(cost_usd=priced.usd).dropna(subset="cost_usd")
+    if ledger.empty:
+        raise InputError("model: none of these rows has a known price. Name the model, or give your own rates.")
+    if share := (~ledger["output_is_final"]).mean():
+        notes.append(f"{share:.1%} of the output counts are placeholders, so the observed cost is too low.")
+
+    traffic, per_day, volume = fit_traffic(ledger["time"].groupby(lineage.conversations(ledger)).min(), timezone)
+    start = ledger["time"].max().tz_convert(timezone).date() + timedelta(days=1)
+    top = {"name": "Fitted usage", "start": start, "days": 30, "timezone": timezone, "models": {}} | plain(own)
+    workloads = {name: keys | traffic for name, keys in _workloads(ledger, per_day, top, own, notes).items()}
+    scenario = Scenario.parse(
+        {key: value for key, value in top.items() if value}
+        | {"volume": volume, "measured": ["workloads.*"], "workloads": workloads}
+    )
+
+    observed = by_conversation(ledger)
+    # Enough conversations to compare, at the real density, since that is what keeps a prefix warm.
+    wanted = np.clip(100_000 / observed["requests"].mean(), 100, 5000)
+    days = int(np.clip(np.ceil(wanted / max(per_day, 1e-9)), 1, 365))
+    simulated = sample_ledger(
+        scenario.with_changes(
+            {"days": days, "volume": np.clip(wanted / (per_day * days), 0, 1e3) if days in (1, 365) else 1}
+        ),
+        at_median=True,
+    )
+    return Fit(scenario, observed, by_conversation(simulated), _gaps(ledger), _gaps(simulated), tuple(notes))

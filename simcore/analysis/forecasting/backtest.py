@@ -1,0 +1,126 @@
+"""How would the forecast have done on this history?"""
+
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simcore.analysis import words
+from simcore.analysis.answer import Answer
+from simcore.analysis.billing.history import history_of
+from simcore.analysis.billing.pricing import OwnPrices
+from simcore.analysis.forecasting.drift import WEEK, outlook, total_factors, usual_days
+from simcore.inputs.errors import InputError, named
+from simcore.inputs.ranges import Floats
+from simcore.inputs.scenario import parse_days
+from simcore.inputs.traffic import check_timezone
+
+LEVELS = np.arange(1, 20) / 20
+P10, P50, P90, P95 = 1, 9, 17, 18
+LEAST_CASES = 4  # for a track record to be worth quoting
+
+
+def binomial_interval(hits: int, trials: int) -> tuple[float, float]:
+    """Clopper and Pearson's, at 90%."""
+    from scipy.special import betaincinv
+
+    low = betaincinv(hits, trials - hits + 1, 0.05) if hits else 0.0
+    return float(low), float(betaincinv(hits + 1, trials - hits, 0.95) if hits < trials else 1.0)
+
+
+@dataclass(frozen=True, repr=False)
+class Backtest(Answer):
+    days: int
+    origins: tuple[date, ...]  # the first day of each forecast
+    actual_usd: Floats
+    run_rate_usd: Floats  # the same number of days just before, repeated
+    quantiles_usd: Floats  # [case, LEVELS]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def coverage(self) -> float:
+        """Of the 80% interval."""
+        low, high = self.quantiles_usd[:, [P10, P90]].T
+        return float(np.mean((low <= self.actual_usd) & (self.actual_usd <= high)))
+
+    @property
+    def calibration(self) -> Floats:
+        """How often the actual cost was below each quantile. A tie, as at zero, counts half."""
+        return (np.sign(self.quantiles_usd - self.actual_usd[:, None]).mean(axis=0) + 1) / 2
+
+    @property
+    def over_p95(self) -> float:
+        return float(np.mean(self.actual_usd > self.quantiles_usd[:, P95]))
+
+    def _scaled(self, losses: Floats) -> float:
+        scale = np.maximum(self.actual_usd, self.run_rate_usd)
+        return float(np.mean(losses[scale > 0] / scale[scale > 0])) if scale.any() else 0.0
+
+    @property
+    def pinball(self) -> float:
+        """Twice the mean pinball loss, which for a single number is its absolute error."""
+        errors = self.actual_usd[:, None] - self.quantiles_usd
+        return self._scaled(2 * np.maximum(LEVELS * errors, (LEVELS - 1) * errors).mean(axis=1))
+
+    @property
+    def run_rate_error(self) -> float:
+        return self._scaled(np.abs(self.actual_usd - self.run_rate_usd))
+
+    @property
+    def verdict(self) -> str:
+        cases = len(self.origins)
+        return (
+            f"The 80% interval held in {round(self.coverage * cases)} of {words.count(cases, 'forecast')} of "
+            f"{words.count(self.days, 'day')}; the scaled loss is {self.pinball:.2f}, against "
+            f"{self.run_rate_error:.2f} for the run rate."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        columns = (self.actual_usd, self.run_rate_usd, *self.quantiles_usd[:, [P10, P50, P90]].T)
+        keys, count = ("origin", "actual_usd", "run_rate_usd", "p10_usd", "p50_usd", "p90_usd"), len(self.origins)
+        cases = zip(map(str, self.origins), *(column.tolist() for column in columns), strict=True)
+        return {
+            "verdict": self.verdict,
+            "days": self.days,
+            "coverage_80": self.coverage,
+            "coverage_interval": binomial_interval(round(self.coverage * count), count),
+            "over_p95": self.over_p95,
+            "pinball": self.pinball,
+            "run_rate_error": self.run_rate_error,
+            "calibration": dict(zip(map(str, LEVELS), self.calibration.tolist(), strict=True)),
+            "cases": [dict(zip(keys, case, strict=True)) for case in cases],
+            "notes": list(self.notes),
+        }
+
+
+def rolled(daily_usd: Floats, after: date, days: int, step: int = WEEK, most: int | None = None) -> Backtest:
+    """Forecasts from every `step` days, back from the end to a week of history. The series ends before `after`."""
+    origins, rows = [], []
+    for origin in range(len(daily_usd) - days, WEEK - 1, -step)[:most][::-1]:
+        past, actual = daily_usd[:origin], daily_usd[origin : origin + days].sum()
+        if np.isnan(actual) or not np.nansum(past):
+            continue
+        origins.append(after - timedelta(days=len(daily_usd) - origin))
+        view = outlook(past, origins[-1].weekday())
+        run_rate = days * past[~np.isnan(past)][-days:].mean()
+        rows.append([actual, run_rate, *usual_days(view, days).sum() * total_factors(view, days, LEVELS)])
+    table = np.reshape(rows, (len(rows), 2 + len(LEVELS)))
+    return Backtest(days, tuple(origins), table[:, 0], table[:, 1], table[:, 2:])
+
+
+def backtest(ledger: pd.DataFrame, *, days: int = 7, step: int = 7, timezone: str = "UTC", **prices: Any) -> Backtest:
+    """Roll the forecast's origin through the ledger. Every day is at one price list, so only use is judged."""
+    days, step = named("days", parse_days, days), named("step", parse_days, step)
+    history = history_of(ledger, OwnPrices.parse(prices), None, named("timezone", check_timezone, timezone))
+    result = rolled(history.daily_usd, history.start, days, step)
+    if not result.origins:
+        raise InputError(
+            f"days: a test of {days} days needs {days + WEEK} of history, and there are "
+            f"{np.isfinite(history.daily_usd).sum()}. Use fewer days, or a longer log."
+        )
+    apart = max(round(len(result.origins) * min(step / days, 1)), 1)
+    low, high = binomial_interval(round(result.coverage * apart), apart)
+    note = f"With about {words.count(apart, 'independent period')}, the true coverage could be {low:.0%} to {high:.0%}."
+    return replace(result, notes=(note, *history.notes))

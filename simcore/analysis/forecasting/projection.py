@@ -1,0 +1,142 @@
+"""A forecast from a ledger's history."""
+
+import calendar
+from dataclasses import replace
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+
+from simcore.analysis import words
+from simcore.analysis.billing import lineage
+from simcore.analysis.billing.history import History, history_of, on_day
+from simcore.analysis.billing.pricing import OwnPrices, by_model, price_rows
+from simcore.analysis.forecasting.backtest import LEAST_CASES, rolled
+from simcore.analysis.forecasting.drift import LASTING, WEEK, future_days, outlook, recency
+from simcore.analysis.forecasting.forecast import Forecast, price_source
+from simcore.engine.streams import Streams
+from simcore.inputs import catalogue
+from simcore.inputs.catalogue import BILLED
+from simcore.inputs.errors import named
+from simcore.inputs.ledger import codes, firsts, seconds
+from simcore.inputs.ranges import Floats
+from simcore.inputs.rates import Model
+from simcore.inputs.traffic import check_timezone
+
+
+def _price_factors(history: History, weights: Floats, days: int, prices: OwnPrices) -> Floats:
+    """For each coming day, what the recent mix of usage costs then, over what it costs on the first."""
+    changes, is_hourly = set(), False
+    for _, row in history.ledger.iloc[firsts(codes(history.ledger, "model", "provider"))].iterrows():
+        listing, model = lineage.sold(row, prices)
+        changes |= {change.on for change in model.changes} | set(catalogue.change_dates(listing) if listing else ())
+        is_hourly |= bool(listing and catalogue.varies_by_hour(listing))
+    dates = [history.start + timedelta(days=day) for day in range(days)]
+    kinds = [(sum(change <= day for change in changes), is_hourly and day.weekday() >= 5) for day in dates]
+    costs = {kinds[0]: weights @ history.usd}
+    for kind, day in zip(kinds, dates, strict=True):
+        if kind not in costs:
+            costs[kind] = weights @ np.nan_to_num(
+                price_rows(history.ledger, prices, on_day(seconds(history.ledger), day)).usd
+            )
+    return np.array([costs[kind] for kind in kinds]) / max(costs[kinds[0]], 1e-300)
+
+
+def _notes(history: History, factors: Floats, record: dict[str, float] | None) -> list[str]:
+    past, notes = history.daily_usd, []
+    known, busy = np.isfinite(past).sum(), (past > 0).sum()
+    if known < 4 * WEEK:
+        notes.append(
+            f"The history is only {words.count(known, 'day')}, too few to measure how the level of use drifts. "
+            "The interval is as wide as others' use has needed it to be."
+        )
+    elif busy < 10:
+        notes.append(f"Only {words.count(busy, 'day')} had any use, so the level is uncertain and the interval wide.")
+    if (idle := history.days - 1 - history.day_of.max()) >= WEEK:
+        notes.append(f"The last {idle} days have no rows, and count as idle. If the log just stops, leave `as_of` out.")
+    if factors[-WEEK:].mean() != factors[:WEEK].mean() and abs(factors[-1] - 1) > 0.005:
+        notes.append(f"Scheduled price changes are applied: this mix costs {factors[-1]:.2f} times as much by the end.")
+    if record:
+        notes.append(
+            f"Rolled through this history, the 80% interval held in {record['held']} of {record['cases']} forecasts "
+            f"of {words.count(record['days'], 'day')}."
+        )
+    return [*notes, *history.notes]
+
+
+def _track_record(history: History, days: int) -> dict[str, float] | None:
+    for horizon in dict.fromkeys([days, min(days, WEEK)]):
+        test = rolled(history.daily_usd, history.start, horizon, most=26)
+        if len(test.actual_usd) >= LEAST_CASES:
+            cases = len(test.actual_usd)
+            return {"days": horizon, "cases": cases, "held": round(test.coverage * cases), "pinball": test.pinball}
+    return None
+
+
+def _ahead(history: History, streams: Streams, days: int, prices: OwnPrices) -> Forecast:
+    weights = recency(np.arange(history.days) / LASTING)[
+        history.day_of.max() - history.day_of
+    ]  # the mix of models and tokens is the recent one
+    factors = _price_factors(history, weights, days, prices)
+    at_todays_prices = future_days(outlook(history.daily_usd, history.start.weekday()), days, streams)
+    daily = at_todays_prices * factors
+    totals, record = daily.sum(axis=1), _track_record(history, days)
+    weights = weights * at_todays_prices.sum(axis=1).mean() / max(weights @ history.usd, 1e-300)
+    dearer = totals.sum() / max(at_todays_prices.sum(), 1e-300)
+    models = by_model(history.ledger, history.priced, weights)
+    models = {name: sums * [[1], [dearer]] for name, sums in sorted(models.items(), key=lambda item: -item[1][1].sum())}
+    counts, by_kind = np.sum([np.zeros((2, len(BILLED))), *models.values()], axis=0).tolist()
+    if (is_stated := history.priced.is_stated).any():
+        by_kind = (dearer * weights[~is_stated] @ np.nan_to_num(history.priced.by_kind[~is_stated])).tolist()
+    stated = float(dearer * weights[is_stated] @ history.usd[is_stated])
+    return Forecast(
+        name="Usage",
+        start=history.start,
+        daily_usd=daily,
+        budget_usd=None,
+        usd_by_workload={name: float(sums[1].sum()) for name, sums in models.items()},
+        usd_by_kind=dict(zip(BILLED, by_kind, strict=True)) | {"stated": stated},
+        counts=dict(zip(BILLED, counts, strict=True)),
+        by_model=models,
+        timezone=history.timezone,
+        requests_simulated=0,
+        mean_error_usd=float(totals.std() / np.sqrt(streams.runs)),
+        ranges=(),
+        variance_from_ranges=None,
+        seed=streams.seed,
+        prices=price_source(
+            [(prices.models.get(name) or Model()).has_rates for name in history.ledger["model"].dropna().unique()]
+        ),
+        notes=tuple(_notes(history, factors, record)),
+        past_usd=history.daily_usd,
+        track_record=record,
+    )
+
+
+def _month(history: History, streams: Streams, is_as_of: bool, prices: OwnPrices) -> Forecast:
+    """The month of the last day in the history, or of `as_of`: its days so far as billed, and the rest drawn."""
+    today = history.start if is_as_of else history.start - timedelta(days=1)
+    first, length = today.replace(day=1), calendar.monthrange(today.year, today.month)[1]
+    spent_days = (history.start - first).days
+    day_of = history.day_of - (history.days - spent_days)
+    billed = np.nan_to_num(price_rows(history.ledger[day_of >= 0], prices).usd)
+    ahead = _ahead(history, streams, max(length - spent_days, 1), prices)
+    daily = np.tile(np.bincount(day_of[day_of >= 0], billed, length).astype(float), (streams.runs, 1))
+    daily[:, spent_days:] = ahead.daily_usd[:, : length - spent_days]
+    if spent_days and history.is_uncovered[-1]:  # today is not over, and costs at least what it has
+        daily[:, spent_days - 1] = np.maximum(daily[:, spent_days - 1], ahead.daily_usd[:, 0])
+    scale = daily.sum() / max(ahead.daily_usd.sum(), 1e-300)
+    splits = {
+        key: {name: value * scale for name, value in getattr(ahead, key).items()}
+        for key in ("usd_by_workload", "usd_by_kind", "counts", "by_model")
+    }
+    past = history.daily_usd[: max(history.days - spent_days, 0)]
+    return replace(ahead, start=first, daily_usd=daily, spent_days=spent_days, past_usd=past, **splits)  # type: ignore[arg-type]
+
+
+def from_ledger(
+    ledger: pd.DataFrame, streams: Streams, days: int | None, as_of: date | None, timezone: str, prices: OwnPrices
+) -> Forecast:
+    """With no `days`, the calendar month."""
+    history = history_of(ledger, prices, as_of, named("timezone", check_timezone, timezone))
+    return _ahead(history, streams, days, prices) if days else _month(history, streams, as_of is not None, prices)

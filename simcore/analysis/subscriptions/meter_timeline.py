@@ -1,0 +1,58 @@
+"""A plan's meters over a log, or over one simulated period."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simcore.analysis import words
+from simcore.analysis.answer import Answer
+from simcore.analysis.sample import as_times, sample_ledger
+from simcore.analysis.sources import Source
+from simcore.analysis.subscriptions.metering import replay_log
+from simcore.analysis.subscriptions.offers import Plans, offers
+from simcore.engine.streams import Streams
+from simcore.inputs.errors import InputError, suggest
+from simcore.inputs.scenario import Scenario
+
+
+@dataclass(frozen=True, repr=False)
+class MeterTimeline(Answer):
+    title: str
+    shares: pd.DataFrame  # of each limit, after each request, by time
+    closes: pd.DataFrame  # when each limit's window then closes, in seconds since 1970
+    is_stopped: np.ndarray
+    notes: tuple[str, ...]
+
+    @property
+    def lockouts(self) -> int:
+        return int((np.diff(self.is_stopped, prepend=False) & self.is_stopped).sum())
+
+    @property
+    def verdict(self) -> str:
+        peaks = ", ".join(
+            f"{words.percent(min(share, 1))} of the {label} limit" for label, share in self.shares.max().items()
+        )
+        return f"On {self.title} this usage meets {words.count(self.lockouts, 'lockout')}, and peaks at {peaks}."
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"verdict": self.verdict, "lockouts": self.lockouts, "peaks": self.shares.max().to_dict()}
+
+
+def meter_timeline(source: Source, plan: str, plans: Plans = None, **terms: Any) -> MeterTimeline:
+    """As logged, with each limit at its median. Of several people, the first."""
+    if isinstance(source, Scenario):
+        terms["interactive"] = any(workload.interactive for workload in source.workloads.values())
+        source, terms = sample_ledger(source, at_median=True), {"models": source.models} | terms
+    found = offers(source, plans, Streams(1, 0), terms)
+    limited = [name for name in found.plans if found.plans[name].limits]
+    if plan not in limited:
+        raise InputError(f"plan: {plan!r} has no meter for this work. {suggest(plan, limited)}")
+    seat, limits = found.seat(plan, as_logged=True), found.plans[plan].limits
+    trace = replay_log(seat, found.demand, found.demand.people[0])[1]
+    labels, times = [limit.label for limit in limits], as_times(trace["time"])
+    shares = pd.DataFrame(trace["used"][:, : len(limits)] / seat.meters["size"], times, labels)
+    closes = pd.DataFrame(trace["closes"][:, : len(limits)], times, labels)
+    notes = ("Each limit is at the middle of its estimate.",) * found.plans[plan].is_estimate
+    return MeterTimeline(found.plans[plan].title or plan, shares, closes, trace["stopped_by"] >= 0, notes)

@@ -1,0 +1,183 @@
+"""Which plans are open to some demand, and what each costs a seat in each run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from simcore.analysis.billing.pricing import OwnPrices
+from simcore.analysis.sources import Source
+from simcore.analysis.subscriptions.demand import Demand, Work
+from simcore.analysis.subscriptions.demand_sources import OFFLINE, Hybrid, from_ledger, from_scenarios
+from simcore.analysis.subscriptions.metering import Seat, change_of, is_vendors, run_seat, seat_on, with_cache
+from simcore.analysis.subscriptions.readings import informed
+from simcore.engine.compiled import Ints, Records
+from simcore.engine.streams import Streams
+from simcore.inputs.dates import MONTH_DAYS
+from simcore.inputs.dists import at_median
+from simcore.inputs.errors import InputError
+from simcore.inputs.plans import PAY_AS_YOU_GO, POLICIES, Patterns, Plan, load_plans
+from simcore.inputs.ranges import Amount, Floats
+from simcore.inputs.scenario import Scenario
+from simcore.inputs.schema import one_of
+from simcore.inputs.traffic import Timezone
+
+Plans: TypeAlias = Mapping[str, Plan] | str | Path | None
+NO_PLAN = Plan.model_construct(title=PAY_AS_YOU_GO, fee_usd=0.0, models=())
+
+
+class Terms(OwnPrices):
+    """What the user says about how they would work. These are the keyword arguments of `plans` and `team`."""
+
+    overflow: Annotated[str, one_of(*POLICIES)] = "api"
+    wait_usd_per_hour: Amount = 50.0  # of work that a lockout holds up
+    lighter_model: str = ""
+    annual: bool = False
+    other_vendors: bool = False  # whether their plans may be recommended
+    usage: Amount = 1.0  # a factor on the size of every request
+    offline: Annotated[str, one_of(*OFFLINE)] = "api"
+    offline_projects: Patterns = ()
+    interactive: bool | None = None
+    on_plan: str | None = None
+    readings: Patterns = ()
+    complete_logs: bool = False  # the logs show all the use that the readings count
+    timezone: Timezone = "UTC"  # of typed readings
+
+
+@dataclass(frozen=True)
+class Periods:
+    days: Records  # DAY [period, day]
+    other_usd: Mapping[str, Floats]  # by model: work that is not listed in the days
+    runs: Ints  # whose draws each period takes
+
+    def scaled(self, factors: Floats, most: int | None = None) -> "Periods":
+        """The first `most` periods at each of several factors on usage, one factor after another."""
+        days, each = np.tile(self.days[:most], (len(factors), 1)), np.repeat(factors, len(self.runs[:most]))
+        days["scale"] *= each[:, None]
+        other = {model: np.tile(usd[:most], len(factors)) * each for model, usd in self.other_usd.items()}
+        return Periods(days, other, np.tile(self.runs[:most], len(factors)))
+
+
+@dataclass(frozen=True)
+class Bill:
+    """One seat on one plan, in each run."""
+
+    fee_usd: Floats
+    api_usd: Floats  # after any credit
+    waiting_usd: Floats
+    credit_usd: Floats
+    totals: Records  # TOTALS
+
+    @property
+    def cost_usd(self) -> Floats:
+        return self.fee_usd + self.api_usd + self.waiting_usd
+
+
+@dataclass(frozen=True)
+class Offers:
+    demand: Demand
+    plans: Mapping[str, Plan]  # those that can carry some of the work, and pay-as-you-go
+    changes: Mapping[str, str]  # what taking each would change, if anything
+    not_offered: Mapping[str, str]
+    terms: Terms
+    streams: Streams
+    _seats: dict[tuple[str, bool], Seat] = field(default_factory=dict)
+
+    @property
+    def eligible(self) -> list[str]:
+        """Those that may be recommended."""
+        return [name for name in self.plans if self.terms.other_vendors or not self.changes[name]]
+
+    @cached_property
+    def _on_api(self) -> tuple[Work, ...]:
+        def billed_as(work: Work) -> Work:
+            own = [plan for plan in self.plans.values() if plan.api_cache and plan.vendor in ("", work.vendor)]
+            return with_cache(work, own[0].api_cache) if own else work
+
+        return tuple(map(billed_as, self.demand.kinds))
+
+    def get(self, name: str, key: str) -> Floats:
+        return self.streams.get(f"plans.{name}.{key}", getattr(self.plans[name], key))
+
+    def seat(self, name: str, as_logged: bool = False) -> Seat:
+        """With `as_logged`: the log's own counts, at the limits' medians, with nothing moved by a wait."""
+        if (name, as_logged) not in self._seats:
+            if as_logged:
+                seat = seat_on(name, self.plans[name], self.demand, self.demand.kinds, "api", "", at_median, 1, True)
+            else:
+                policy = (self.terms.overflow, self.terms.lighter_model)
+                seat = seat_on(
+                    name, self.plans[name], self.demand, self._on_api, *policy, self.streams.get, self.streams.runs
+                )
+            self._seats[name, as_logged] = seat
+        return self._seats[name, as_logged]
+
+    def periods(self, person: int, seat: int = 0) -> Periods:
+        days, other_usd = self.demand.periods(self.demand.people[person], seat, self.streams)
+        usage = self.streams.get("usage", self.terms.usage)
+        days["scale"] *= usage[:, None]
+        return Periods(days, {model: usd * usage for model, usd in other_usd.items()}, np.arange(len(days)))
+
+    def bill(self, name: str, periods: Periods) -> Bill:
+        plan, months, runs = self.plans[name], self.demand.days / MONTH_DAYS, periods.runs
+
+        def drawn(key: str) -> Floats:
+            return self.get(name, key).take(runs, mode="clip")
+
+        totals = run_seat(self.seat(name), self.demand, periods.days, runs)[0]
+        if plan.overage_usd_per_unit is None:
+            overage = totals["overflow_usd"] * drawn("overage_factor")
+        else:
+            overage = totals["overflow_units"] * drawn("overage_usd_per_unit")
+        api_usd = sum(periods.other_usd.values(), totals["unserved_usd"] + overage)
+        # A credit is for the vendor's own API, and not for the tool that the plan is for.
+        covered = sum(
+            (usd for model, usd in periods.other_usd.items() if is_vendors(plan, model)), totals["credited_usd"]
+        )
+        credit = np.minimum(
+            api_usd if plan.api_credit_covers == "anything" else covered, drawn("api_credit_usd") * months
+        )
+        fee = drawn("annual_fee_usd" if self.terms.annual and plan.annual_fee_usd is not None else "fee_usd") * months
+        hourly = self.streams.get("wait_usd_per_hour", self.terms.wait_usd_per_hour).take(runs, mode="clip")
+        return Bill(fee, api_usd - credit, totals["hours_lost"] * hourly + totals["late_usd"], credit, totals)
+
+
+def _why_not(plan: Plan, kinds: Sequence[Work], seats: int) -> str:
+    if seats < plan.least_seats:
+        return f"it is sold to {plan.least_seats} seats or more"
+    if plan.personal and not any(work.is_own for work in kinds):
+        return "it is for one person's own work; say `interactive` if this is"
+    return "it does not serve these models" if change_of(plan, tuple(kinds)) is None else ""
+
+
+def offers(
+    source: "Source | Demand | Mapping[str, Scenario]",
+    plans: Plans,
+    streams: Streams,
+    given: Mapping[str, Any],
+    seats: int | None = None,
+) -> Offers:
+    terms, known = Terms.parse(given), load_plans(plans)
+    hybrid = Hybrid(terms.interactive, terms.offline, terms.offline_projects)
+    if isinstance(source, Demand):  # made once, for a panel
+        demand = source
+    elif isinstance(source, pd.DataFrame):
+        demand = from_ledger(source, terms, hybrid)
+    elif isinstance(source, Scenario | Mapping) and (
+        people := {"you": source} if isinstance(source, Scenario) else source
+    ):
+        demand = from_scenarios(people, streams, hybrid, any(not plan.personal for plan in known.values()))
+    else:
+        raise InputError("source: give a scenario or a ledger. `simcore.load_source` reads either.")
+    if terms.overflow == "lighter" and not (terms.lighter_model or any(plan.lighter_model for plan in known.values())):
+        raise InputError("lighter_model: these plans name none. Give one, or another way to overflow.")
+    known, demand = informed(known, demand, terms.readings, terms.on_plan, terms.complete_logs, terms.timezone)
+    seats = seats or len(demand.people)
+    refused = {name: reason for name, plan in known.items() if (reason := _why_not(plan, demand.kinds, seats))}
+    offered = {name: plan for name, plan in known.items() if name not in refused}
+    changes = {name: change_of(plan, demand.kinds) or "" for name, plan in offered.items()}
+    return Offers(demand, {PAY_AS_YOU_GO: NO_PLAN} | offered, {PAY_AS_YOU_GO: ""} | changes, refused, terms, streams)

@@ -1,0 +1,56 @@
+"""The best plan over volume and burstiness."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from simcore.analysis.answer import Answer
+from simcore.analysis.sources import Source
+from simcore.analysis.subscriptions.offers import Plans, offers
+from simcore.engine.streams import Streams
+from simcore.engine.workers import on_workers
+from simcore.inputs.ranges import Floats
+
+VOLUMES = np.geomspace(0.1, 10, 17)
+BURSTINESS = np.linspace(0, 2.5, 6)
+
+
+@dataclass(frozen=True, repr=False)
+class PlanMap(Answer):
+    titles: tuple[str, ...]
+    cost_usd: Floats  # [plan, BURSTINESS, VOLUMES]
+    notes: tuple[str, ...] = (
+        "At burstiness 0 every working day is the same size, and at 2 the differences are squared.",
+    )
+
+    @property
+    def winners(self) -> np.ndarray:
+        return self.cost_usd.argmin(axis=0)
+
+    @property
+    def verdict(self) -> str:
+        row = self.winners[BURSTINESS == 1][0]
+        steps = [f"{self.titles[row[at]]} from {VOLUMES[at]:.2g}×" for at in np.flatnonzero(np.diff(row)) + 1]
+        best = ", then ".join([self.titles[row[0]], *steps])
+        return f"As usage grows from {VOLUMES[0]:g}× to {VOLUMES[-1]:g}×, the best is {best}."
+
+    def to_dict(self) -> dict[str, Any]:
+        best = np.array(self.titles)[self.winners].tolist()
+        return {"verdict": self.verdict, "usage": VOLUMES.tolist(), "burstiness": BURSTINESS.tolist(), "best": best}
+
+
+def plan_map(source: Source, plans: Plans = None, *, runs: int = 24, seed: int = 0, **terms: Any) -> PlanMap:
+    """For one person; of several, the first. Burstiness is a power on each day's size, with the month's total kept."""
+    found = offers(source, plans, Streams.checked(runs, seed), terms)
+    periods, spent = found.periods(0), np.r_[0, found.demand.ledger["cost_usd"].cumsum()]
+    daily = spent[periods.days["end"]] - spent[periods.days["first"]]
+    shapes = []
+    for power in BURSTINESS:
+        weights, days = np.where(daily > 0, daily.clip(min=1e-300) ** power, 0), periods.days.copy()
+        wanted = weights * daily.sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True).clip(min=1e-300)
+        days["scale"] *= np.divide(wanted, daily, out=np.ones_like(daily), where=daily > 0)
+        shapes.append(replace(periods, days=days).scaled(VOLUMES))
+    jobs = [(name, shape) for name in found.eligible if found.seat(name) for shape in shapes]
+    usd = np.reshape(on_workers(lambda job: found.bill(*job).cost_usd, jobs), (-1, len(BURSTINESS), len(VOLUMES), runs))
+    return PlanMap(tuple(found.plans[name].title or name for name in found.eligible), usd.mean(axis=3))

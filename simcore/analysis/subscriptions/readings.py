@@ -1,0 +1,215 @@
+"""What a plan's own meter says about the size of its limits, and about work that a limit held back."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from simcore.analysis.subscriptions.demand import Demand
+from simcore.analysis.subscriptions.metering import replay_log, seat_on
+from simcore.inputs.dists import at_median
+from simcore.inputs.errors import InputError, suggest
+from simcore.inputs.plans import Limit, Plan
+from simcore.inputs.ranges import Z_95, Floats, Range
+from simcore.inputs.traffic import WEEKDAYS
+
+LEAST_SHARE = 0.05  # a meter shows whole percents, so less says too little
+METER_ERROR = 0.15  # of the log size: our units are not quite the vendor's
+_HOURS = {"week": 168, "month": 720, "day": 24, "session": 5}
+_READING = re.compile(
+    r"(?P<percent>\d+(?:\.\d+)?) ?% (?:of )?(?:the |my )?"
+    r"(?:(?P<hours>\d+)[ -]?h(?:ours?)?|(?P<named>week|month|day|session))(?:ly)?"
+    r"(?: window| limit)?(?:,? (?:on|at) (?P<when>.+?))?(?:,? (?:which )?resets (?:on |at )?(?P<reset>.+))?"
+)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Between two times, in seconds since 1970, a meter rose by `share`."""
+
+    hours: float
+    since: float | None  # None: from the window's start, as the plan has it
+    time: float
+    share: float
+    full_until: float | None = None  # the reset, if the meter was full
+    person: int = 0
+
+
+def _moment(text: str, near: pd.Timestamp, forward: bool) -> pd.Timestamp:
+    """A date, or a weekday: the last one up to `near`, or the next after it. Noon unless an hour is given."""
+    clock = re.search(r"(?:,? at |[ t])(\d\d?)(?::(\d\d))? ?([ap]m)?$", text)
+    day = text[: clock.start()] if clock else text
+    hour = 12 if not clock else int(clock[1]) if not clock[3] else int(clock[1]) % 12 + 12 * (clock[3] == "pm")
+    into = pd.Timedelta(hours=hour, minutes=int(clock[2] or 0) if clock else 0)
+    if day[:3] not in WEEKDAYS:
+        return pd.Timestamp.fromisoformat(day).tz_localize(near.tz) + into
+    moment = near.normalize() - pd.DateOffset(days=(near.day_of_week - WEEKDAYS.index(day[:3])) % 7) + into
+    return moment + pd.DateOffset(days=7) if forward and moment <= near else moment
+
+
+def parse_reading(text: str, last_logged: pd.Timestamp) -> Reading:
+    try:
+        parts = _READING.fullmatch(" ".join(text.lower().split()).rstrip("."))
+        if not parts or not 0 < float(parts["percent"]) <= 100:
+            raise ValueError(text)
+        hours, share = float(parts["hours"] or _HOURS[parts["named"]]), float(parts["percent"]) / 100
+        when = _moment(parts["when"], last_logged, False) if parts["when"] else last_logged
+        reset = _moment(parts["reset"], when, True).timestamp() if parts["reset"] else None
+    except ValueError:
+        raise InputError(
+            f'readings: {text!r} is not clear. Write one such as "62% of the week on Thursday" or '
+            '"80% of the 5 hours on 2027-01-14 at 15:30". You may add ", resets Monday at 9".'
+        ) from None
+    return Reading(hours, reset and reset - 3600 * hours, when.timestamp(), share, reset if share >= 0.995 else None)
+
+
+def logged_readings(ledger: pd.DataFrame, times: Floats) -> dict[str, list[Reading]]:
+    """Codex's readings by the plan's logged name: for each window, its rise from the first to the highest."""
+    found: dict[str, list[Reading]] = {}
+    for slot in ("primary", "secondary"):
+        names = [f"{slot}_{name}" for name in ("used_percent", "window_minutes", "resets_at")]
+        if not {"plan", *names} <= set(ledger):
+            continue
+        rows = (
+            ledger[["person", "plan"]]
+            .assign(time=times, **dict(zip(("used", "minutes", "reset"), (ledger[n] for n in names), strict=True)))
+            .dropna()
+        )
+        for (person, plan, minutes, _), window in rows.groupby(
+            ["person", "plan", "minutes", (rows["reset"] / 600).round()]
+        ):
+            first, top = window.iloc[0], window.loc[window["used"].idxmax()]
+            share, reset = (top["used"] - first["used"] + 1) / 100, top["reset"] if top["used"] >= 99.5 else None
+            found.setdefault(plan.lower(), []).append(
+                Reading(minutes / 60, first["time"], top["time"], share, reset, person)
+            )
+    return found
+
+
+def _posterior(prior: Range, bound: float, is_complete: bool) -> Range:
+    """Use that the logs do not show makes a reading a lower bound."""
+    low, high = np.log([prior.low, prior.high])
+    logs = np.linspace(min(low, np.log(bound)) - 3, max(high, np.log(bound)) + 3, 4000)
+    above, z = (logs - np.log(bound)) / METER_ERROR, (logs - (low + high) / 2) / ((high - low) / 2 / Z_95)
+    evidence = np.exp(-(above**2) / 2) if is_complete else ndtr(above)
+    belief = np.exp(-(z**2) / 2) + 0.01 * (1 + z**2 / 4) ** -2.5  # the far tails let a reading overrule an estimate
+    chances = (evidence * belief).cumsum()
+    first, last = (float(f"{end:.3g}") for end in np.exp(np.interp([0.05, 0.95], chances / chances[-1], logs)))
+    return Range(first, last)
+
+
+def _window(name: str, plan: Plan, reading: Reading, demand: Demand) -> tuple[float, float]:
+    """The units that the logs show in a reading's span, and when its window closes."""
+    like = next((limit for limit in plan.limits if limit.typical_hours == reading.hours), None)
+    limit = (like or Limit(hours=reading.hours, window="anchored", units=1)).model_copy(update={"units": np.inf})
+    probe = plan.model_copy(
+        update={"limits": (limit, Limit.model_construct(hours=1e9, window="anchored", units=np.inf))}
+    )
+    seat = seat_on(name, probe, demand, demand.kinds, "api", "", at_median, 1, as_logged=True)
+    trace = replay_log(seat, demand, demand.people[reading.person])[1]
+    trace = trace[trace["time"] <= reading.time]
+    if not len(trace):
+        return 0.0, reading.time
+    closes = max(trace["closes"][-1, 0], reading.time)
+    if reading.since is None:
+        return trace["used"][-1, 0] * (closes > reading.time or limit.window == "sliding"), closes
+    return trace["used"][-1, 1] - trace["used"][trace["time"] <= reading.since, 1].max(initial=0), closes
+
+
+def _narrowed(plans: Mapping[str, Plan], name: str, hours: float, bound: float, is_complete: bool) -> dict[str, Plan]:
+    """Every plan of the family moves by the same factors."""
+    was = next(limit.units for limit in plans[name].limits if limit.typical_hours == hours)
+    if not isinstance(was, Range):
+        return dict(plans)
+    now = _posterior(was, bound, is_complete)
+
+    def moved(limit: Limit) -> Limit:
+        if limit.typical_hours != hours or not isinstance(limit.units, Range):
+            return limit
+        return limit.model_copy(
+            update={"units": Range(limit.units.low * now.low / was.low, limit.units.high * now.high / was.high)}
+        )
+
+    related = [key for key, plan in plans.items() if key == name or (plan.family and plan.family == plans[name].family)]
+    return dict(plans) | {
+        key: plans[key].model_copy(update={"limits": tuple(map(moved, plans[key].limits))}) for key in related
+    }
+
+
+def _held_back(demand: Demand, person: int, lockouts: list[tuple[float, float]]) -> float:
+    """The use that lockouts kept out of a log, as a share of it: what those hours of the week usually hold."""
+    (first, end), hours = demand.as_logged(demand.people[person])[["first", "end"]].item(), set()
+    times, usd = demand.rows["time"][first:end], demand.ledger["cost_usd"].to_numpy()[first:end]
+    for begin, until in lockouts:
+        hours |= set(range(int(begin // 3600) + 1, int(min(until, times[-1] + 86400) // 3600) + 1))
+    locked = np.array(sorted(hours), int)
+    usual = np.bincount((times // 3600 % 24).astype(int), usd, 24) / max(np.ptp(times) / 86400 - len(locked) / 24, 1)
+    return float(max(usual[locked % 24].sum() - usd[np.isin(times // 3600, locked)].sum(), 0) / max(usd.sum(), 1e-300))
+
+
+def informed(
+    plans: Mapping[str, Plan],
+    demand: Demand,
+    typed: Sequence[str],
+    on_plan: str | None,
+    is_complete: bool,
+    timezone: str,
+) -> tuple[dict[str, Plan], Demand]:
+    """The plans with their sizes narrowed, and the demand with what limits kept out of the logs."""
+    if on_plan is not None and on_plan not in plans:
+        raise InputError(f"on_plan: {on_plan!r} is not known. {suggest(on_plan, plans)}")
+    if typed and (on_plan is None or len(demand.people) > 1 or demand.people[0].offset is None):
+        raise InputError("readings: give one person's logs, and name the plan that they were on with `on_plan`.")
+    by_name = {plan.logged_as: name for name, plan in plans.items() if plan.logged_as}
+    readings: dict[str | None, list[Reading]] = {}
+    for logged_as, found in logged_readings(demand.ledger, demand.rows["time"]).items():
+        readings.setdefault(on_plan or by_name.get(logged_as), []).extend(found)
+    for text in typed:
+        reading = parse_reading(text, demand.ledger["time"].max().tz_convert(timezone))
+        if reading.hours not in (
+            windows := {limit.typical_hours: limit.label for limit in plans[on_plan or ""].limits[::-1]}
+        ):
+            raise InputError(
+                f"readings: {on_plan} has no such limit as in {text!r}. It has: {', '.join(windows.values())}."
+            )
+        if reading.share < LEAST_SHARE:
+            raise InputError(
+                f"readings: {text!r} is too small to tell a size from. Give one of {LEAST_SHARE:.0%} or more."
+            )
+        readings.setdefault(on_plan, []).append(reading)
+
+    plans, notes, lockouts = dict(plans), [], [[] for _ in demand.people]  # type: ignore[var-annotated]
+    for name, found in readings.items():
+        bounds: dict[float, float] = {}
+        for reading in found:
+            closes = reading.full_until
+            if (
+                name
+                and reading.share >= LEAST_SHARE
+                and any(limit.typical_hours == reading.hours for limit in plans[name].limits)
+            ):
+                units, reset = _window(name, plans[name], reading, demand)
+                bounds[reading.hours] = max(bounds.get(reading.hours, 0), units / reading.share)
+                closes = closes or (reset if reading.since is None and reading.share >= 0.995 else None)
+            lockouts[reading.person] += [(reading.time, closes)] if closes else []
+        for hours, bound in bounds.items():
+            if not bound:
+                notes.append("A reading falls in a window where the logs show no use, so it says nothing.")
+                continue
+            plans = _narrowed(plans, name or "", hours, bound, is_complete)
+            limit = next(limit for limit in plans[name or ""].limits if limit.typical_hours == hours)
+            notes.append(
+                f"Meter readings put the {limit.label} limit of {name} at {bound:,.0f} units"
+                f"{' or more' * (not is_complete)}; it is taken as {limit.units}."
+            )
+    people = list(demand.people)
+    for index, spans in enumerate(lockouts):
+        if spans and (share := _held_back(demand, index, spans)) > 0.005:
+            people[index] = replace(people[index], usage=1 + 2 * share * (np.arange(1, 998) * 0.618034 % 1))
+            notes.append(
+                f"A full meter stopped {people[index].name}, so demand is taken as about {share:.0%} above the log."
+            )
+    return plans, demand.with_people(people, *notes)

@@ -1,0 +1,199 @@
+"""Which seat should each person have?"""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simcore.analysis import words
+from simcore.analysis.answer import Answer
+from simcore.analysis.forecasting.forecast import spread_of
+from simcore.analysis.sources import Source
+from simcore.analysis.subscriptions.metering import replay_log
+from simcore.analysis.subscriptions.offers import Offers, Plans, offers
+from simcore.analysis.subscriptions.seating import Tie, best_seats, total_usd
+from simcore.engine.streams import Streams
+from simcore.engine.workers import on_workers
+from simcore.inputs.dates import MONTH_DAYS
+from simcore.inputs.errors import InputError, named, suggest
+from simcore.inputs.plans import PAY_AS_YOU_GO
+from simcore.inputs.ranges import Floats, parse_whole
+from simcore.inputs.scenario import Scenario
+
+MOST_SEAT_RUNS = 1_000_000
+
+
+@dataclass(frozen=True, repr=False)
+class Team(Answer):
+    seats: pd.DataFrame  # a row for each: person, plan, cost_usd, api_usd (without a plan), chance_runs_out
+    cost_usd: Floats  # of the best seats, in each run
+    one_for_all: Mapping[str, Floats]  # the same with everyone on one plan, cheapest first
+    titles: Mapping[str, str]
+    history: Mapping[str, Mapping[str, int]]  # for each plan: the logs, replayed as logged
+    not_offered: Mapping[str, str]
+    days: int
+    notes: tuple[str, ...]
+
+    @property
+    def recommended(self) -> str:
+        """The best one plan for all."""
+        return next(iter(self.one_for_all))
+
+    @property
+    def mix(self) -> dict[str, int]:
+        return dict(Counter(self.seats["plan"]).most_common())
+
+    @property
+    def verdict(self) -> str:
+        mix = ", ".join(f"{count} on {self.titles[name]}" for name, count in self.mix.items())
+        if len(self.one_for_all) == 1:
+            return (
+                f"Pay as you go, at about {words.money(self.cost_usd.mean())}: none of the plans can carry this work."
+            )
+        rivals = dict.fromkeys([self.recommended, PAY_AS_YOU_GO])
+        against = " and ".join(
+            f"{words.money(self.one_for_all[name].mean())} with all on {self.titles[name]}" for name in rivals
+        )
+        cost = f"about {words.money(self.cost_usd.mean())} over {words.count(self.days, 'day')}"
+        return f"Put {mix}: {cost} (P95 {words.money(np.percentile(self.cost_usd, 95))}), against {against}."
+
+    def to_dict(self) -> dict[str, Any]:
+        plans = [
+            {"name": name, "title": self.titles[name], "cost_usd": spread_of(usd), "history": self.history.get(name)}
+            for name, usd in self.one_for_all.items()
+        ]
+        return {
+            "recommended": self.recommended,
+            "verdict": self.verdict,
+            "days": self.days,
+            "cost_usd": spread_of(self.cost_usd),
+            "mix": self.mix,
+            "seats": self.seats.to_dict("records"),
+            "plans": plans,
+            "not_offered": dict(self.not_offered),
+            "notes": list(self.notes),
+        }
+
+
+def _people_by_seat(names: list[str], seats: int | Mapping[str, int] | None) -> np.ndarray:
+    if not isinstance(seats, Mapping):
+        return np.sort(np.arange(seats or len(names)) % len(names))
+    for name in seats.keys() - set(names):
+        raise InputError(f"seats: there is nobody named {name!r}. {suggest(name, names)}")
+    return np.repeat(np.arange(len(names)), [seats.get(name, 0) for name in names])
+
+
+def _seat_costs(found: Offers, names: list[str], person: int, seat: int) -> Floats:
+    """[cost, use of a pool or credit, lockouts] by [plan, run]. A pooled plan's overage is left to its tie."""
+    periods, rows = found.periods(person, seat), []
+    for name in names:
+        bill = found.bill(name, periods)
+        rows.append(
+            [
+                bill.cost_usd,
+                bill.totals["units"] if found.plans[name].pooled else bill.credit_usd,
+                bill.totals["lockouts"],
+            ]
+        )
+    return np.swapaxes(rows, 0, 1)
+
+
+def _ties(found: Offers, names: list[str], shared: Floats, api_usd: Floats) -> list[Tie]:
+    ties, months = [], found.demand.days / MONTH_DAYS
+    for index, name in enumerate(names):
+        plan = found.plans[name]
+        if plan.pooled:
+            size = found.streams.get(f"plans.{name}.limits.0.units", plan.limits[0].units) * months
+            price = found.get(name, "overage_factor") * (
+                1 if plan.meter is None else api_usd.sum() / max(shared[:, index].sum(), 1e-300)
+            )
+            price = price if plan.overage_usd_per_unit is None else found.get(name, "overage_usd_per_unit")
+            ties.append(Tie(index, (shared[:, index] - size) * price, np.zeros(1)))
+        elif plan.api_credit_cap_usd is not None:
+            ties.append(Tie(index, shared[:, index], found.get(name, "api_credit_cap_usd") * months))
+    return ties
+
+
+def team(
+    source: "Source | Mapping[str, Scenario]",
+    plans: Plans = None,
+    *,
+    seats: int | Mapping[str, int] | None = None,
+    runs: int = 200,
+    seed: int = 0,
+    **terms: Any,
+) -> Team:
+    """The best seat for each person, from their logs or from personas: scenarios by name.
+
+    `seats` scales the people up to a team: a total, or a count for each name. The other arguments are as in `plans`.
+    """
+    if isinstance(seats, Mapping):
+        seats = {name: named(f"seats.{name}", parse_whole, count) for name, count in seats.items()}
+    size = (
+        None
+        if seats is None
+        else named("seats", parse_whole, sum(seats.values()) if isinstance(seats, Mapping) else seats, least=1)
+    )
+    if (size or 0) * runs > MOST_SEAT_RUNS:
+        raise InputError(f"seats: the limit is {MOST_SEAT_RUNS:,} seats times runs. Use fewer of either.")
+    found = offers(source, plans, Streams.checked(runs, seed), terms, size)
+    names, everyone = found.eligible, [person.name for person in found.demand.people]
+    people = _people_by_seat(everyone, seats if isinstance(seats, Mapping) else size)
+    if len(people) * runs > MOST_SEAT_RUNS:
+        raise InputError(f"runs: the limit for {len(people):,} people is {MOST_SEAT_RUNS // len(people):,}. Use fewer.")
+    # A pool has no limit for any one seat.
+    unpooled = {
+        name: plan.model_copy(update={"limits": ()}) if plan.pooled else plan for name, plan in found.plans.items()
+    }
+    alone = replace(found, plans=unpooled, _seats={})
+    for name in names:
+        alone.seat(name)
+    by_seat = on_workers(lambda seat: _seat_costs(alone, names, people[seat], seat), range(len(people)))
+    costs, shared, lockouts = np.swapaxes(by_seat, 0, 1)
+    api_usd = costs[:, names.index(PAY_AS_YOU_GO)]
+    ties, least = _ties(found, names, shared, api_usd), np.array([found.plans[name].least_seats for name in names])
+    groups = [
+        (plan.vendor or name) if plan.least_seats > 1 else f"{name} alone"
+        for name in names
+        for plan in [found.plans[name]]
+    ]
+    chosen = best_seats(costs, ties, least, pd.factorize(np.array(groups))[0])
+
+    seat = np.arange(len(people))
+    table = {
+        "person": np.array(everyone)[people],
+        "plan": np.array(names)[chosen],
+        "cost_usd": costs[seat, chosen].mean(axis=1),
+        "api_usd": api_usd.mean(axis=1),
+        "chance_runs_out": (lockouts[seat, chosen] > 0).mean(axis=1),
+    }
+    for_all = {name: total_usd(costs, ties, np.full(len(people), index)) for index, name in enumerate(names)}
+    history = {}
+    for name in names if found.demand.people[0].offset is not None else ():
+        logs = [
+            replay_log(found.seat(name, as_logged=True), found.demand, person, False)[0]
+            for person in found.demand.people
+        ]
+        history[name] = {key: int(sum(totals[key] for totals in logs)) for key in ("requests_over_limit", "lockouts")}
+    notes = [
+        "Most quota sizes are unpublished, so they are estimates, drawn once for the whole team in each run."
+    ] * any(found.plans[name].is_estimate for name in names)
+    notes += [f"The {len(people):,} seats are drawn from {words.count(len(everyone), 'pattern')} of use."] * (
+        len(people) > len(everyone)
+    )
+    notes += ["A seat on a pooled plan is shown without its share of the pool's overage."] * any(
+        found.plans[names[i]].pooled for i in chosen
+    )
+    return Team(
+        pd.DataFrame(table).sort_values("api_usd", ascending=False, ignore_index=True),
+        total_usd(costs, ties, chosen),
+        dict(sorted(for_all.items(), key=lambda item: item[1].mean())),
+        {name: found.plans[name].title or name for name in names},
+        history,
+        found.not_offered | {name: f"it is {change}" for name, change in found.changes.items() if name not in names},  # type: ignore[operator]
+        found.demand.days,
+        (*notes, *found.demand.notes),
+    )
