@@ -36,7 +36,8 @@ def _developer(number: int) -> pd.DataFrame:
     scenario = load_scenario("coding-agent").with_changes(
         {"start": "2026-11-09", "days": 56} | {f"workloads.agent.{key}": value for key, value in changes.items()}
     )
-    rows, user = sample_ledger(scenario, seed=number).drop(columns="cost_usd"), f"developer {number + 1}"
+    rows = sample_ledger(scenario, seed=number).drop(columns="cost_usd")
+    user = f"developer {number + 1}"
     return rows.assign(user=user, project=project, conversation=f"{number + 1}-" + rows["conversation"])
 
 

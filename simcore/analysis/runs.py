@@ -85,10 +85,8 @@ def _capped(scenario: Scenario, planned: Billing, streams: Streams, bill: Callab
         if cap.downgrade_to and covers[number, index]
     }
     daily = np.array([each.daily_usd for each in planned.bills.values()])
-    lighter_bills, lighter_daily = (
-        {place: bill(part) for place, part in lighter.items()},
-        np.zeros((len(caps), *daily.shape)),
-    )
+    lighter_bills = {place: bill(part) for place, part in lighter.items()}
+    lighter_daily = np.zeros((len(caps), *daily.shape))
     for place, each in lighter_bills.items():
         lighter_daily[place] = each.daily_usd
     marks = np.full((len(caps), 3, streams.runs), np.inf)
@@ -98,10 +96,8 @@ def _capped(scenario: Scenario, planned: Billing, streams: Streams, bill: Callab
             for key in ("usd", "alert_at", "downgrade_below", "pause_below")
         )
         own[ALERT] = usd * alert
-        own[DOWNGRADE], own[PAUSE] = (
-            usd * (1 - downgrade) if cap.downgrade_to else np.inf,
-            usd * (1 - pause) if cap.pause else np.inf,
-        )
+        own[DOWNGRADE] = usd * (1 - downgrade) if cap.downgrade_to else np.inf
+        own[PAUSE] = usd * (1 - pause) if cap.pause else np.inf
     capped = apply_caps(daily, lighter_daily, marks, covers, np.array(counts_lighter))
     labels = {place: f"{part.label}, downgraded by {list(caps)[place[0]]}" for place, part in lighter.items()}
     kept = dict(zip(planned.bills, map(_portion, planned.bills.values(), capped.days_as_planned), strict=True))

@@ -26,7 +26,8 @@ def as_json(value: Any) -> Any:
 
 
 def _nameless(scenario: Scenario) -> Scenario:
-    tree, labels = plain(scenario), {name: f"workload {number + 1}" for number, name in enumerate(scenario.workloads)}
+    tree = plain(scenario)
+    labels = {name: f"workload {number + 1}" for number, name in enumerate(scenario.workloads)}
     for cap, stated in zip(scenario.caps.values(), tree.get("caps", {}).values(), strict=True):
         covered = (
             name for name, workload in scenario.workloads.items() if any(is_match(workload.team, p) for p in cap.teams)

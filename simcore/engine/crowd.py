@@ -158,10 +158,8 @@ def chill(run: Record, block: Record, steps: int, edges: Floats, cumulative: Flo
             block.rewrites = _rewrites(run, max(reach - lifetime, 0.0), edges, cumulative)
         begun = lookups = 0
         for row in range(block.size):
-            begun, lookups = (
-                begun + (row < steps and not block.goes_on[row]),
-                lookups + (block.from_prefix[row] > 0),
-            )
+            begun = begun + (row < steps and not block.goes_on[row])
+            lookups = lookups + (block.from_prefix[row] > 0)
         weight = min(block.rewrites / run.crowd * begun / max(lookups, 1), 1.0)
         for row in range(block.size):
             rewrite(block.from_prefix[row] * weight, block.cell[row], counts)

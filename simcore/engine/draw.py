@@ -80,13 +80,11 @@ def _outline(
             row, turns = row + turns, 0
     block.size, block.steps_ahead = min(row, size), row - size
     block.is_last = row <= size and turns == 0 and started == run.conversations
-    block.started, block.turns_left, block.key, block.position, block.slot = (
-        started,
-        turns,
-        key,
-        position,
-        slot,
-    )
+    block.started = started
+    block.turns_left = turns
+    block.key = key
+    block.position = position
+    block.slot = slot
     if firsts:
         block.latest_start = block.starts[firsts - 1]
     return firsts, persons

@@ -33,11 +33,9 @@ def _drive(
 ) -> None:
     rate_rows = all_counts.shape[1] // by_day.shape[1]
     for number in range(len(runs)):
-        run, counts, cumulative = (
-            runs[number],
-            all_counts[number],
-            cumulatives[min(number, len(cumulatives) - 1)],
-        )
+        run = runs[number]
+        counts = all_counts[number]
+        cumulative = cumulatives[min(number, len(cumulatives) - 1)]
         shares_prefix, last_bin = shared_tokens(run.cache) > 0, -1
         rewind(run, tables, block)
         while run.conversations and not block.is_last:

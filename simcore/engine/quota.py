@@ -198,8 +198,6 @@ def live(
                 if traced < len(trace):
                     trace[traced].time, trace[traced].stopped_by = time, stopped_by
                     for limit in range(len(meters)):
-                        trace[traced].used[limit], trace[traced].closes[limit] = (
-                            meters[limit].used,
-                            meters[limit].closes,
-                        )
+                        trace[traced].used[limit] = meters[limit].used
+                        trace[traced].closes[limit] = meters[limit].closes
                     traced += 1

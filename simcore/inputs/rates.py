@@ -160,7 +160,8 @@ def price_list(
     factor = factor * (shipped("prices")["regional_factor"] if model.regional else 1)
     if service_tier == "batch" and (model.has_rates or model.batch_discount is not None):
         off = 0.5 if model.batch_discount is None else model.batch_discount
-        factor, service_tier = factor * (1 - get(f"models.{name}.batch_discount", off)), "standard"
+        factor = factor * (1 - get(f"models.{name}.batch_discount", off))
+        service_tier = "standard"
     if listing:
         starts, changes = catalogue.tier_starts(listing), catalogue.change_dates(listing)
     elif model.has_rates:

@@ -23,10 +23,8 @@ def _say(value: Any) -> str:
     if isinstance(value, Range):
         return f"{_say(value.low)} to {_say(value.high)}"
     if isinstance(value, dict):
-        name, rest = (
-            value.get("dist"),
-            [f"{key.replace('_', ' ')} {_say(item)}" for key, item in value.items() if key != "dist"],
-        )
+        name = value.get("dist")
+        rest = [f"{key.replace('_', ' ')} {_say(item)}" for key, item in value.items() if key != "dist"]
         return (
             _say(value["value"]) if name == "constant" else ", ".join([name.replace("_", " "), *rest] if name else rest)
         )

@@ -77,7 +77,8 @@ def _rounded_up(usd: float) -> float:
 
 
 def _budget(source: Source, asked: dict[str, Any], listed_by: str) -> Page:
-    confidence, own = asked.pop("confidence", 0.95), {key: asked[key] for key in ("models", "discount") if key in asked}
+    confidence = asked.pop("confidence", 0.95)
+    own = {key: asked[key] for key in ("models", "discount") if key in asked}
     result = simcore.forecast(source, **asked)
     ask, cost = _rounded_up(result.budget_needed(confidence)), result.cost_usd
     figures = [
@@ -135,18 +136,19 @@ def _budget(source: Source, asked: dict[str, Any], listed_by: str) -> Page:
 
 
 def _plans(source: Source, asked: dict[str, Any], listed_by: str) -> Page:
-    result, own = simcore.plans(source, **asked), {key: asked[key] for key in ("models", "discount") if key in asked}
+    result = simcore.plans(source, **asked)
+    own = {key: asked[key] for key in ("models", "discount") if key in asked}
     tables, known, pictures = tables_of(result), load_plans(asked["plans"]), [result]
     if hasattr(result, "seats"):
-        cost, shown, lead = (
-            result.cost_usd,
-            list(result.one_for_all),
-            [("The choices", tables.pop(1)), ("Who gets what", tables.pop(0))],
-        )
+        cost = result.cost_usd
+        shown = list(result.one_for_all)
+        lead = [("The choices", tables.pop(1)), ("Who gets what", tables.pop(0))]
         third = (money(result.one_for_all["pay-as-you-go"].mean() - cost.mean()), "saved against pay-as-you-go")
     else:
         best = result.options[0]
-        cost, shown, lead = best.cost_usd, [option.name for option in result.options], [("The choices", tables.pop(0))]
+        cost = best.cost_usd
+        shown = [option.name for option in result.options]
+        lead = [("The choices", tables.pop(0))]
         third = (percent(best.chance_runs_out), "the chance of meeting a limit")
         if best.plan.limits:
             pictures.append(simcore.meter_timeline(source, best.name, known, **own))

@@ -53,7 +53,8 @@ def to_excel(tables: Sequence[TextTable]) -> bytes:
         for row, cells in enumerate(_rows(table), 1):
             for column, (value, number_format) in enumerate(cells, 1):
                 cell = sheet.cell(row, column, value)
-                cell.data_type, cell.number_format = "s" if isinstance(value, str) else "n", number_format
+                cell.data_type = "s" if isinstance(value, str) else "n"
+                cell.number_format = number_format
                 cell.font = Font(bold=row == 1)
                 size = sheet.column_dimensions[cell.column_letter]
                 size.width = min(max(size.width, len(str(value)) + 2), 70)

@@ -144,7 +144,8 @@ def _spending(title: str, table: Any, most: int = 10) -> TextTable:
         )
         for name, row in records.iterrows()
     ]
-    rows += [(f"{len(table) - most:,} more", money(table["cost_usd"].iloc[most:].sum()), "", "")] * (len(table) > most)
+    if len(table) > most:
+        rows.append((f"{len(table) - most:,} more", money(table["cost_usd"].iloc[most:].sum()), "", ""))
     return TextTable((title, "Cost", "Requests", "From cache"), rows)
 
 

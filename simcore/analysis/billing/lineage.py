@@ -59,7 +59,8 @@ class Lineage:
 
 def lineage_of(ledger: pd.DataFrame, counts: Floats) -> Lineage:
     conversation = conversations(ledger)
-    prompt, writes = counts[:, :OUTPUT].sum(axis=1), counts[:, WRITE] + counts[:, WRITE_LONG]
+    prompt = counts[:, :OUTPUT].sum(axis=1)
+    writes = counts[:, WRITE] + counts[:, WRITE_LONG]
     # Where writes are counted, fresh input beside them is text after the last breakpoint.
     counts_writes = np.bincount(conversation, writes)[conversation] > 0
     context = np.where(counts_writes & (prompt > counts[:, FRESH]), prompt - counts[:, FRESH], prompt)

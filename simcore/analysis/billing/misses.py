@@ -25,7 +25,8 @@ def miss_rows(ledger: pd.DataFrame, prices: OwnPrices) -> pd.DataFrame:
     """
     ledger = ledger[is_explainable(ledger)].sort_values("time", kind="stable")
     counts, times = billed_counts(ledger), seconds(ledger)
-    line, rules = lineage.lineage_of(ledger, counts), lineage.rules_used(ledger, counts, prices)
+    line = lineage.lineage_of(ledger, counts)
+    rules = lineage.rules_used(ledger, counts, prices)
     lifetime, block = each(rules, "lifetime_seconds"), each(rules, "block_tokens")
     last, models = lineage.previous(line.conversation), codes(ledger, "model")
     is_compacted = line.is_cut & ((line.before < 0) | (line.context < COMPACTED * line.context[line.before]))

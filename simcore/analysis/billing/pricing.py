@@ -49,7 +49,8 @@ class Priced:
 
 def rates_of(ledger: pd.DataFrame, prices: OwnPrices, times: Floats, prompts: Floats) -> Floats:
     """USD per token for each row, at those times and prompt sizes: [row, BILLED]."""
-    rates, columns = np.full((len(BILLED), len(ledger)), np.nan), ["model", "provider", "service_tier", "is_regional"]
+    rates = np.full((len(BILLED), len(ledger)), np.nan)
+    columns = ["model", "provider", "service_tier", "is_regional"]
     groups = codes(ledger, *columns)
     order = np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum())
     for rows, (*labels, is_regional) in zip(order, ledger[columns].iloc[firsts(groups)].to_numpy(), strict=False):

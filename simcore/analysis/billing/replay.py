@@ -166,7 +166,8 @@ def replay(
         moves = (changed["service_tier"] != FREE) if batch else (changed["service_tier"] == "batch")
         changed = changed.assign(service_tier=changed["service_tier"].mask(moves, "batch" if batch else "standard"))
         changed["stated_cost_usd"] = changed["stated_cost_usd"].mask(moves)
-        notes += ["Cache hits are kept as they were, although a batch's are best effort."] * batch
+        if batch:
+            notes.append("Cache hits are kept as they were, although a batch's are best effort.")
 
     is_single, storage = lineage.is_single(ledger), np.zeros(len(ledger))
     if cache and not is_single.any():

@@ -154,9 +154,8 @@ def usage(
         costs = (float(frame["cost_usd"][compared].sum()) for frame in (rows, other))
         replayed = Replayed(what_if, next(costs), next(costs), hit_rate(other))
         notes += other.attrs["notes"]
-        notes += [f"The replay leaves out {(~compared).sum():,} rows that lack a price either way."] * (
-            not compared.all()
-        )
+        if not compared.all():
+            notes.append(f"The replay leaves out {(~compared).sum():,} rows that lack a price either way.")
     totals = {
         "rows": len(ledger),
         "requests": int(ledger["requests"].sum()) if ledger["requests"].notna().any() else None,

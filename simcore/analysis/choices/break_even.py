@@ -70,7 +70,8 @@ class BreakEven(Answer):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        means, chance = self.cost_usd.mean(axis=2), (self.cost_usd[0] < self.cost_usd[1]).mean(axis=1)
+        means = self.cost_usd.mean(axis=2)
+        chance = (self.cost_usd[0] < self.cost_usd[1]).mean(axis=1)
         curve = zip(self.values.tolist(), *means.tolist(), chance.tolist(), strict=True)
         return {
             "verdict": self.verdict,
@@ -136,7 +137,8 @@ def _trace(at: Callable[[Floats], Floats], values: Floats) -> tuple[Floats, Floa
             break
         more = np.concatenate([np.linspace(values[step], values[step + 1], ZOOM_POINTS + 2)[1:-1] for step in steps])
         order = np.argsort(np.r_[values, more])
-        values, usd = np.r_[values, more][order], np.concatenate([usd, at(more)], axis=1)[:, order]
+        values = np.r_[values, more][order]
+        usd = np.concatenate([usd, at(more)], axis=1)[:, order]
     return values, usd
 
 

@@ -95,16 +95,15 @@ def compare(
     source: Source, options: Sequence[Stated] | Mapping[str, Stated], *, runs: int = 1000, seed: int = 0
 ) -> Comparison:
     """Options beside the source as it is. Each is changes to a scenario, or for a ledger the arguments of `replay`."""
-    choices, baseline = choices_of(options), forecast(source, runs=runs, seed=seed, explain=False)
+    choices = choices_of(options)
+    baseline = forecast(source, runs=runs, seed=seed, explain=False)
     costs, prices, notes = {BASELINE: baseline.cost_usd}, {}, []
     if isinstance(source, Scenario):
         prices[BASELINE] = _list_price(source, baseline)
         for name, changes in choices.items():
             changed = source.with_changes(changes)
-            costs[name], prices[name] = (
-                forecast(changed, runs=runs, seed=seed, explain=False).cost_usd,
-                _list_price(changed, baseline),
-            )
+            costs[name] = forecast(changed, runs=runs, seed=seed, explain=False).cost_usd
+            prices[name] = _list_price(changed, baseline)
     else:
         from simcore.analysis.billing.replay import checked_replay
 

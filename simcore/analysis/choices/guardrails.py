@@ -42,7 +42,8 @@ class Guardrails(Answer):
         before, after = (words.money(np.percentile(usd, 95)) for usd in (self.unguarded_usd, self.cost_usd))
         refused, downgraded = (words.percent(share.mean()) for share in (self.share_refused, self.share_downgraded))
         sentence = f"The guardrails take the P95 from {before} to {after}; they refuse {refused} of requests"
-        sentence += f" and downgrade {downgraded}" * bool(self.share_downgraded.any())
+        if self.share_downgraded.any():
+            sentence += f" and downgrade {downgraded}"
         if not self.firings:
             return f"{sentence}."
         first = max(self.firings, key=lambda firing: firing.chance)

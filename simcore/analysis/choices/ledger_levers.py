@@ -36,11 +36,10 @@ def ping_saving(ledger: pd.DataFrame, prices: OwnPrices) -> tuple[float, str]:
     if ledger.empty:
         return 0.0, ""
     counts, times = billed_counts(ledger), seconds(ledger)
-    line, rules = lineage.lineage_of(ledger, counts), lineage.rules_used(ledger, counts, prices)
-    rates, lifetime = (
-        np.nan_to_num(rates_of(ledger, prices, times, counts[:, :OUTPUT].sum(axis=1))),
-        each(rules, "refresh_seconds"),
-    )
+    line = lineage.lineage_of(ledger, counts)
+    rules = lineage.rules_used(ledger, counts, prices)
+    rates = np.nan_to_num(rates_of(ledger, prices, times, counts[:, :OUTPUT].sum(axis=1)))
+    lifetime = each(rules, "refresh_seconds")
     idle, rescued = np.full(len(ledger), np.inf), np.zeros(len(ledger))  # after each request
     later = np.flatnonzero(line.before >= 0)
     before = line.before[later]
@@ -48,7 +47,8 @@ def ping_saving(ledger: pd.DataFrame, prices: OwnPrices) -> tuple[float, str]:
     paid = np.where(each(rules, "is_long") > 0, rates[:, WRITE_LONG], rates[:, WRITE]) - rates[:, READ]
     rescued[before] = (line.context[before] - counts[later, READ]).clip(min=0) * paid[later] * ~line.is_cut[later]
     is_cached = (lifetime > 0) & (counts[:, FRESH] < counts[:, :OUTPUT].sum(axis=1))
-    interval, ping = np.maximum(PING_MARGIN * lifetime, 1), line.context * rates[:, READ] + rates[:, OUTPUT]
+    interval = np.maximum(PING_MARGIN * lifetime, 1)
+    ping = line.context * rates[:, READ] + rates[:, OUTPUT]
     savings = [
         (
             rescued * (idle > lifetime) * (idle <= most * interval + lifetime)
@@ -114,7 +114,8 @@ def _patient(rows: pd.DataFrame) -> Floats:
 def versions(lever: str, rows: pd.DataFrame, prices: OwnPrices) -> Iterator[tuple[str, pd.DataFrame]]:
     """The ways to pull a lever on one model's rows, each with what it sets."""
     listing, model = lineage.sold(rows.iloc[0], prices)
-    has_gaps, is_cached = lineage.is_single(rows).any(), billed_counts(rows)[:, READ:OUTPUT].any()
+    has_gaps = lineage.is_single(rows).any()
+    is_cached = billed_counts(rows)[:, READ:OUTPUT].any()
     reasoning, tier = rows["reasoning_tokens"].fillna(0), rows["service_tier"].fillna("standard")
     if lever == ("lifetime" if is_cached else "cache") and has_gaps and (listing or model.has_rates):
         for name in cache_names(listing, model)[:-1]:

@@ -57,7 +57,8 @@ class Savings(Answer):
 
     @property
     def verdict(self) -> str:
-        before, safe = self.before_usd.mean(), [step for step in self.steps if not step.assumption]
+        before = self.before_usd.mean()
+        safe = [step for step in self.steps if not step.assumption]
         saved = sum(step.saving_usd.mean() for step in safe)
         sentence = f"Nothing cuts this {words.money(before)} bill without a risk to quality"
         if safe:
@@ -128,7 +129,8 @@ def _pull_ledger(lever: str, ledger: pd.DataFrame, usd: Floats, prices: OwnPrice
         )
         how, best = min([("", rows), *tried], key=lambda pair: pair[1]["cost_usd"].sum() * (1 + LEAST * bool(pair[0])))
         parts.append(best)
-        details += [f"{model}: {how}"] * bool(how)
+        if how:
+            details.append(f"{model}: {how}")
     changed = pd.concat(parts).sort_index()
     return changed, usd * changed["cost_usd"].sum() / (total or 1), details
 
@@ -165,14 +167,18 @@ def savings(
         after, steps = _waterfall(source, before, levers, partial(_pull_scenario, streams=streams))
         notes = []
     else:
-        ledger, own = as_ledger(source).sort_values("time", kind="stable", ignore_index=True), OwnPrices.parse(prices)
+        ledger = as_ledger(source).sort_values("time", kind="stable", ignore_index=True)
+        own = OwnPrices.parse(prices)
         priced = price_rows(ledger, own)
-        notes, ledger = caveats(ledger, priced), ledger.assign(cost_usd=priced.usd).dropna(subset="cost_usd")
+        notes = caveats(ledger, priced)
+        ledger = ledger.assign(cost_usd=priced.usd).dropna(subset="cost_usd")
         if ledger.empty:
             raise InputError("model: none of these rows has a known price. Name the model, or give your own rates.")
-        notes += ["Rows that are sums hold no gaps, so their caching is not judged."] * bool(ledger["is_sum"].any())
+        if ledger["is_sum"].any():
+            notes.append("Rows that are sums hold no gaps, so their caching is not judged.")
         before, after = np.array([ledger["cost_usd"].sum()]), None
         steps = _waterfall(ledger, before, levers, partial(_pull_ledger, prices=own))[1]
     notes += [f"{step.title} may cost quality. It assumes that {step.assumption}." for step in steps if step.assumption]
-    notes += ["Batching suits only work that can wait for hours."] * any(step.lever == "batch" for step in steps)
+    if any(step.lever == "batch" for step in steps):
+        notes.append("Batching suits only work that can wait for hours.")
     return Savings(before, tuple(steps), after, tuple(notes))

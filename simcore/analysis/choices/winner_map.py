@@ -62,7 +62,8 @@ def winner_map(
     executor: Executor | None = None,
 ) -> WinnerMap:
     """The cheapest option in each cell of a grid. Every cell and option sees the same draws."""
-    choices, points = choices_of(options), named("points", parse_whole, points, least=2, most=100)
+    choices = choices_of(options)
+    points = named("points", parse_whole, points, least=2, most=100)
     stated = [(axis, None, None) if isinstance(axis, str) else axis for axis in (x, y)]
     if not isinstance(scenario, Scenario) or len({USAGE, stated[0][0], stated[1][0]}) < 3:
         raise InputError("a map needs a scenario and two different keys of it. `simcore fit` makes one from logs.")

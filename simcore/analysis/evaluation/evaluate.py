@@ -49,7 +49,8 @@ class Evaluation:
     @property
     def verdict(self) -> str:
         said = f"{self.checked:,} of {words.count(self.calls, 'call')} checked, for {words.money(self.spent_usd)}."
-        said += " The cap stopped the run." * self.stopped_at_cap
+        if self.stopped_at_cap:
+            said += " The cap stopped the run."
         if self.projected_usd is not None and self.checked + self.lost < self.calls:
             ends = self.projected_interval
             span = f" (90% interval: {' to '.join(map(words.money, ends))})" if ends else ""
@@ -197,7 +198,8 @@ def evaluate(
         None if cap_usd is None else named("cap_usd", parse_fixed, cap_usd),
         None if max_call_usd is None else named("max_call_usd", parse_fixed, max_call_usd),
     )
-    prices, tasks = OwnPrices.parse({"models": rates or {}, "discount": discount}), _by_name(tasks)
+    prices = OwnPrices.parse({"models": rates or {}, "discount": discount})
+    tasks = _by_name(tasks)
     levels = {None if effort is None else str(effort): effort for effort in _listed(efforts) or [None]}
     if not (models := _listed(models)) or not all(isinstance(model, str) for model in models) or not tasks:
         raise InputError("there is nothing to run. Give at least one task, and the name of at least one model.")

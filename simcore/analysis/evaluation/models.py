@@ -159,7 +159,9 @@ def _best_from(grid: Grid, least_rate: float) -> dict[str, float]:
 def _option(
     rows: pd.DataFrame, one: Grid, on_frontier: bool, tries: int, failure_usd: float, confidence: float
 ) -> Option:
-    usd, rate, effort = one.mean(one.usd).item(), one.mean(one.passed).item(), rows["effort"].iloc[0]
+    usd = one.mean(one.usd).item()
+    rate = one.mean(one.passed).item()
+    effort = rows["effort"].iloc[0]
     seconds = rows["latency_s"].dropna().to_numpy()
     return Option(
         name=one.names[0],
@@ -236,7 +238,8 @@ def models(
         _option(part, grid.part(options=[at]), on_frontier, tries, failure_usd, confidence)
         for at, (part, on_frontier) in enumerate(zip(parts, _on_frontier(*means), strict=True))
     ]
-    order, best = np.argsort(per_success(*means, failure_usd), kind="stable"), best_of(*means, failure_usd, least_rate)
+    order = np.argsort(per_success(*means, failure_usd), kind="stable")
+    best = best_of(*means, failure_usd, least_rate)
     rivals = [at for at in order if at != best and math.isfinite(options[at].cost_per_success_usd)]
 
     routes = []

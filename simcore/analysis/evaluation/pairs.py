@@ -94,7 +94,8 @@ def flip(usd: Floats, rates: Floats) -> float | None:
 
 def compare(two: Grid, failure_usd: float, confidence: float) -> Pair:
     usd, rates, freedom = two.mean(two.usd), two.mean(two.passed), _freedom(two)
-    gap, gap_error = float(rates[0] - rates[1]), _jackknife(two, lambda _, rate: rate[..., 0] - rate[..., 1])[1]
+    gap = float(rates[0] - rates[1])
+    gap_error = _jackknife(two, lambda _, rate: rate[..., 0] - rate[..., 1])[1]
     ratio, error = _jackknife(two, lambda usd, rate: -np.diff(_log_cost(usd, rate, failure_usd))[..., 0])
     ends = _around(ratio, error, two, confidence)
     more = None

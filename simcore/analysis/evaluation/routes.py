@@ -50,7 +50,9 @@ def _policy(one: Grid, steps: tuple[str, ...], failure_usd: float) -> Policy:
 
 def _best_cascade(grid: Grid, failure_usd: float, least_rate: float) -> Grid | None:
     """Worked out task by task, as the tasks that the first step fails are the hard ones for the second too."""
-    failed, shared, alone = grid.ran - grid.passed, grid.ran.T @ grid.ran, grid.mean(grid.usd)
+    failed = grid.ran - grid.passed
+    shared = grid.ran.T @ grid.ran
+    alone = grid.mean(grid.usd)
     own = shared.diagonal()
     is_paired = shared >= np.maximum(LEAST_PAIRED, LEAST_SHARE * np.maximum.outer(own, own))
     firsts, seconds = np.nonzero(is_paired & (alone[:, None] < alone) & (failed.T @ grid.passed > 0))
@@ -67,7 +69,8 @@ def _best_cascade(grid: Grid, failure_usd: float, least_rate: float) -> Grid | N
 
 def route(kind: str, grid: Grid, failure_usd: float, least_rate: float, confidence: float) -> Route | None:
     """None where no option with a price passed a task of this kind."""
-    tasks, grid = len(grid.ran), grid.part(options=grid.ran.any(axis=0) & ~np.isnan(grid.usd).any(axis=0))
+    tasks = len(grid.ran)
+    grid = grid.part(options=grid.ran.any(axis=0) & ~np.isnan(grid.usd).any(axis=0))
     if (best := best_of(grid.mean(grid.usd), grid.mean(grid.passed), failure_usd, least_rate)) is None:
         return None
     alone = Grid([grid.names[best]], grid.ran[:, [best]], grid.passed[:, [best]], grid.usd[:, [best]])

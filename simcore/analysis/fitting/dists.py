@@ -28,7 +28,8 @@ def with_doubt(value: float, relative_error: float) -> float | str:
 
 def relative_error(values: Floats, conversation: Ints) -> float:
     """Of the mean. A conversation's values are alike, so it is conversations that are independent."""
-    residuals, count = np.bincount(conversation, values - values.mean()), np.count_nonzero(np.bincount(conversation))
+    residuals = np.bincount(conversation, values - values.mean())
+    count = np.count_nonzero(np.bincount(conversation))
     if count < 2:
         return 0.7
     return float(np.sqrt(residuals @ residuals * count / (count - 1)) / max(values.sum(), 1e-300))
@@ -43,7 +44,8 @@ def fit_sizes(values: Floats, conversation: Ints, mean: float | None = None) -> 
         return stated
     logs = np.log(np.maximum(values, min(1, own / 100)))
     gap = max(np.log(own) - logs.mean(), 1e-6)  # both families' shapes follow from it
-    sigma, shape = min(np.sqrt(2 * gap), 3), max((3 - gap + np.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap), 0.05)
+    sigma = min(np.sqrt(2 * gap), 3)
+    shape = max((3 - gap + np.sqrt((gap - 3) ** 2 + 24 * gap)) / (12 * gap), 0.05)
     lognormal = ndtr((np.log(np.maximum(quantiles, 1e-9) / own) + sigma**2 / 2) / sigma)
     if np.abs(lognormal - _LEVELS).max() <= np.abs(gammainc(shape, quantiles * shape / own) - _LEVELS).max():
         return {"dist": "lognormal", "mean": stated, "sigma": round(float(sigma), 2)}

@@ -183,7 +183,8 @@ def _workloads(
         share = len(own) / len(kinds) * (costs.sum() / kept.sum() if kept.sum() else 1)
         keys |= {"interactive": "tools" in shapes[key], "conversations_per_day": rounded(per_day * share)}
         name = f"{kind['model']}{'-subagents' * bool(kind['is_subagent'])}".replace(".", "-")
-        name += f"-{len(workloads) + 1}" * (name in workloads)
+        if name in workloads:
+            name += f"-{len(workloads) + 1}"
         workloads[name] = {name: value for name, value in shapes[key].items() if name != "service_tier"} | keys
     return workloads
 
@@ -194,7 +195,9 @@ def _gaps(ledger: pd.DataFrame) -> pd.Series:
 
 def fit(ledger: pd.DataFrame, *, last_days: int | None = 56, timezone: str = "UTC", **prices: Any) -> Fit:
     """Fit a scenario to the ledger's last days, or to all of it with `last_days=None`."""
-    ledger, own, timezone = as_ledger(ledger), OwnPrices.parse(prices), named("timezone", check_timezone, timezone)
+    ledger = as_ledger(ledger)
+    own = OwnPrices.parse(prices)
+    timezone = named("timezone", check_timezone, timezone)
     is_single = lineage.is_single(ledger) & (ledger["requests"] != 0).fillna(True).to_numpy(bool)
     if not is_single.any():
         raise InputError("these rows are sums or have no time, so they show no conversations to fit. Use `forecast`.")

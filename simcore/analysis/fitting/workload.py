@@ -20,15 +20,16 @@ ASSUMED_OUTPUT = {"dist": "lognormal", "mean": "250 to 900", "sigma": 1.2}
 def steps_of(ledger: pd.DataFrame, prices: OwnPrices) -> pd.DataFrame:
     """Each request, in time order, beside the one before it in its conversation."""
     counts, times = billed_counts(ledger), seconds(ledger)
-    line, (rules, rule_of) = lineage.lineage_of(ledger, counts), lineage.rules_used(ledger, counts, prices)
-    last, conversation = lineage.previous(line.conversation), pd.factorize(line.conversation)[0]
-    is_first, output = last < 0, np.where(ledger["output_is_final"], counts[:, OUTPUT], np.nan)
+    line = lineage.lineage_of(ledger, counts)
+    (rules, rule_of) = lineage.rules_used(ledger, counts, prices)
+    last = lineage.previous(line.conversation)
+    conversation = pd.factorize(line.conversation)[0]
+    is_first = last < 0
+    output = np.where(ledger["output_is_final"], counts[:, OUTPUT], np.nan)
     follows = ~is_first & (last == line.before)  # on the same model, whose tokens compare
     reasoning = ledger["reasoning_tokens"].to_numpy(float, na_value=0)
-    growth, gap = (
-        np.where(follows, line.context - line.context[last], np.nan),
-        np.where(is_first, np.nan, times - times[last]),
-    )
+    growth = np.where(follows, line.context - line.context[last], np.nan)
+    gap = np.where(is_first, np.nan, times - times[last])
     lifetime = each((rules, rule_of), "lifetime_seconds")
     steps = {
         "conversation": conversation,
@@ -154,7 +155,8 @@ def _misses_and_retries(steps: pd.DataFrame, block_tokens: int) -> dict[str, Any
         share = missed.where(missed >= block_tokens, 0) / tried["held"].mean()
         error = relative_error(share.to_numpy(), tried["conversation"].to_numpy()) if share.any() else 0
         keys["miss_chance"] = with_doubt(share.mean(), error if share.mean() * (1 + 3 * error) < 0.9 else 0)
-    repeats, attempts = steps["gap"][steps["is_repeat"]], len(steps) + steps["retries"].sum()
+    repeats = steps["gap"][steps["is_repeat"]]
+    attempts = len(steps) + steps["retries"].sum()
     failures = {"rejected": steps["retries"].sum(), "redo": (repeats < 1).sum(), "timeout": (repeats >= 1).sum()}
     chances = {kind: rounded(count / attempts) for kind, count in failures.items() if count / attempts >= 0.001}
     return keys | ({"retries": chances} if chances else {})

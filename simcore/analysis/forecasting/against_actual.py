@@ -31,7 +31,8 @@ class AgainstActual(Answer):
 
     @property
     def verdict(self) -> str:
-        gap, cause = self.actual_usd - self.expected_usd, max(CAUSES, key=lambda name: abs(self.usd_by_cause[name]))
+        gap = self.actual_usd - self.expected_usd
+        cause = max(CAUSES, key=lambda name: abs(self.usd_by_cause[name]))
         share = {0.0: "none", 1.0: "all"}.get(self.runs_below) or words.percent(self.runs_below)
         return (
             f"{words.count(self.days, 'day')} cost {words.money(self.actual_usd)}, which is {words.money(abs(gap))} "
@@ -50,7 +51,8 @@ def _factors(sums: Floats, by_tokens: bool) -> list[Floats]:
     prompt = counts[:, is_input].sum(axis=1, keepdims=True)
     volume = prompt + counts[:, [OUTPUT]] if by_tokens else counts[:, [REQUESTS]]
     with np.errstate(invalid="ignore", divide="ignore"):
-        sizes, splits = np.where(is_input, prompt, counts) / volume, np.where(is_input, counts / prompt, 1)
+        sizes = np.where(is_input, prompt, counts) / volume
+        splits = np.where(is_input, counts / prompt, 1)
         return [volume.sum(), volume / volume.sum(), sizes, splits, usd / counts]
 
 
@@ -67,7 +69,8 @@ def against_actual(forecast: Forecast, ledger: pd.DataFrame, **prices: Any) -> A
         raise InputError(
             f"the ledger has no rows from {forecast.start} to {last}. Forecast as of a day that it covers."
         )
-    days, priced = min(int(day_of.max()) + 1, forecast.days), price_rows(ledger, OwnPrices.parse(prices))
+    days = min(int(day_of.max()) + 1, forecast.days)
+    priced = price_rows(ledger, OwnPrices.parse(prices))
     runs = forecast.daily_usd[:, :days].sum(axis=1)
     sides = (forecast.by_model, by_model(ledger, priced, np.ones(len(ledger))))
     none = np.zeros((2, len(BILLED)))

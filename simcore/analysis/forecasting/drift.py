@@ -89,7 +89,9 @@ def _growth(past: Floats) -> float:
 def outlook(past: Floats, first_weekday: int) -> Outlook:
     """`past` is NaN on days that the source does not cover. `first_weekday` is the next day's, 0 for Monday."""
     past = past[-MEMORY_DAYS:] if np.nansum(past[-MEMORY_DAYS:]) else past
-    shape, growth, days = _weekly_shape(past, first_weekday), _growth(past), np.arange(len(past))
+    shape = _weekly_shape(past, first_weekday)
+    growth = _growth(past)
+    days = np.arange(len(past))
     known, usd = ~np.isnan(past), np.nan_to_num(past)
     usual = shape[(days - len(past)) % WEEK] * np.exp(growth * np.maximum(days - len(past), -10 * WEEK)) * known
     by_age = recency(days)

@@ -162,7 +162,9 @@ def _from_scenario(
 ) -> Forecast:
     everything = billing(scenario, streams, days, exact, workers)
     billed, daily = everything.bills, everything.daily_usd
-    variance, ranges, notes = daily.sum(axis=1).var(), tuple(streams.ranges), _assumptions(scenario)
+    variance = daily.sum(axis=1).var()
+    ranges = tuple(streams.ranges)
+    notes = _assumptions(scenario)
     from_ranges = 0.0 if explain else None
     if ranges and variance and explain:
         fixed = Streams(min(CHANCE_RUNS, streams.runs), streams.seed, at_median=True)
@@ -181,7 +183,8 @@ def _from_scenario(
     counts = np.sum([bill.counts.mean(axis=0) for bill in billed.values()], axis=0)
     by_model: dict[str, Floats] = {}
     for name, bill in billed.items():
-        model, usd = everything.parts[name].workload.model.lower(), bill.usd_by_kind.mean(axis=0)
+        model = everything.parts[name].workload.model.lower()
+        usd = bill.usd_by_kind.mean(axis=0)
         usd[WRITE] += usd[-1]  # storage is a price of writing
         by_model[model] = by_model.get(model, 0) + np.array([bill.counts.mean(axis=0), usd[:-1]])
     return Forecast(

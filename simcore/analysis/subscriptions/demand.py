@@ -120,7 +120,8 @@ class Demand:
 
     def _rates(self, kinds: Sequence[Work], prompts: Floats) -> Floats:
         """[BILLED, request] at the period's prices. NaN for a model that has none."""
-        tables, at = [np.full((1, self.counts.shape[1]), np.nan)], np.zeros(len(prompts), np.int64)
+        tables = [np.full((1, self.counts.shape[1]), np.nan)]
+        at = np.zeros(len(prompts), np.int64)
         prompts = prompts * ~self.ledger["is_sum"].to_numpy()
         for kind, work in enumerate(kinds):
             model = self.prices.models.get(work.model) or Model.model_construct(
@@ -165,7 +166,8 @@ class Demand:
         if person.offset is None:  # a sweep has its own blocks for each point
             picks = np.resize(generator.permutation(blocks // streams.points), each_point)
             picks = (picks + blocks // streams.points * np.arange(streams.points)[:, None]).ravel()
-            days, other = person.days[picks], {model: usd[picks] for model, usd in person.other_usd.items()}
+            days = person.days[picks]
+            other = {model: usd[picks] for model, usd in person.other_usd.items()}
         else:
             block, day = np.divmod(person.offset + np.arange(self.days), person.days.shape[1])
             picks = np.tile(generator.integers(blocks, size=(each_point, block[-1] + 1)), (streams.points, 1))

@@ -25,7 +25,8 @@ _METERED = ("input", "cache_read", "cache_write", "cache_write", "output", "requ
 
 
 def _on_model(work: Work, name: str, demand: Demand) -> Work:
-    listing, model = catalogue.find(name), demand.prices.models.get(name) or Model.model_construct()
+    listing = catalogue.find(name)
+    model = demand.prices.models.get(name) or Model.model_construct()
     if listing is None and not model.has_rates:
         raise InputError(f"model: no price is known for {name!r}. {suggest(name, catalogue.model_names())}")
     return replace(work, model=name, provider="", tier="standard", rule=same_or_nearest(work.rule, listing, model))
@@ -168,7 +169,9 @@ def run_seat(
     seat: Seat, demand: Demand, days: Records, runs: Ints, traced: int = 0, is_log: bool = False
 ) -> tuple[Records, Records]:
     """TOTALS for each account in `days`, which belong to `runs`, and the TRACE of the first `traced` requests."""
-    meters, totals, trace = seat.meters[runs], np.zeros(len(days), TOTALS), np.zeros(traced, TRACE)
+    meters = seat.meters[runs]
+    totals = np.zeros(len(days), TOTALS)
+    trace = np.zeros(traced, TRACE)
     month_starts = np.zeros(0)
     if is_log:
         months = (

@@ -56,7 +56,8 @@ class Periods:
 
     def scaled(self, factors: Floats, most: int | None = None) -> "Periods":
         """The first `most` periods at each of several factors on usage, one factor after another."""
-        days, each = np.tile(self.days[:most], (len(factors), 1)), np.repeat(factors, len(self.runs[:most]))
+        days = np.tile(self.days[:most], (len(factors), 1))
+        each = np.repeat(factors, len(self.runs[:most]))
         days["scale"] *= each[:, None]
         other = {model: np.tile(usd[:most], len(factors)) * each for model, usd in self.other_usd.items()}
         return Periods(days, other, np.tile(self.runs[:most], len(factors)))

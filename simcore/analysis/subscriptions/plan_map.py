@@ -47,7 +47,8 @@ def plan_map(source: Source, plans: Plans = None, *, runs: int = 24, seed: int =
     daily = spent[periods.days["end"]] - spent[periods.days["first"]]
     shapes = []
     for power in BURSTINESS:
-        weights, days = np.where(daily > 0, daily.clip(min=1e-300) ** power, 0), periods.days.copy()
+        weights = np.where(daily > 0, daily.clip(min=1e-300) ** power, 0)
+        days = periods.days.copy()
         wanted = weights * daily.sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True).clip(min=1e-300)
         days["scale"] *= np.divide(wanted, daily, out=np.ones_like(daily), where=daily > 0)
         shapes.append(replace(periods, days=days).scaled(VOLUMES))

@@ -179,7 +179,8 @@ def _flips(factors: Floats, costs: Mapping[str, Floats], best: str, plans: Mappi
     winners = np.array(list(costs))[
         np.argmin([np.interp(fine, factors[order], usd[order]) for usd in costs.values()], axis=0)
     ]
-    below, above = np.flatnonzero((winners != best) & (fine < 1)), np.flatnonzero((winners != best) & (fine > 1))
+    below = np.flatnonzero((winners != best) & (fine < 1))
+    above = np.flatnonzero((winners != best) & (fine > 1))
     return tuple(
         Flip(float(fine[at]), plans[winners[at]].title or str(winners[at])) for at in (*below[-1:], *above[:1])
     )

@@ -55,7 +55,8 @@ def parse_reading(text: str, last_logged: pd.Timestamp) -> Reading:
         parts = _READING.fullmatch(" ".join(text.lower().split()).rstrip("."))
         if not parts or not 0 < float(parts["percent"]) <= 100:
             raise ValueError(text)
-        hours, share = float(parts["hours"] or _HOURS[parts["named"]]), float(parts["percent"]) / 100
+        hours = float(parts["hours"] or _HOURS[parts["named"]])
+        share = float(parts["percent"]) / 100
         when = _moment(parts["when"], last_logged, False) if parts["when"] else last_logged
         reset = _moment(parts["reset"], when, True).timestamp() if parts["reset"] else None
     except ValueError:
@@ -82,7 +83,8 @@ def logged_readings(ledger: pd.DataFrame, times: Floats) -> dict[str, list[Readi
             ["person", "plan", "minutes", (rows["reset"] / 600).round()]
         ):
             first, top = window.iloc[0], window.loc[window["used"].idxmax()]
-            share, reset = (top["used"] - first["used"] + 1) / 100, top["reset"] if top["used"] >= 99.5 else None
+            share = (top["used"] - first["used"] + 1) / 100
+            reset = top["reset"] if top["used"] >= 99.5 else None
             found.setdefault(plan.lower(), []).append(
                 Reading(minutes / 60, first["time"], top["time"], share, reset, person)
             )
@@ -93,7 +95,8 @@ def _posterior(prior: Range, bound: float, is_complete: bool) -> Range:
     """Use that the logs do not show makes a reading a lower bound."""
     low, high = np.log([prior.low, prior.high])
     logs = np.linspace(min(low, np.log(bound)) - 3, max(high, np.log(bound)) + 3, 4000)
-    above, z = (logs - np.log(bound)) / METER_ERROR, (logs - (low + high) / 2) / ((high - low) / 2 / Z_95)
+    above = (logs - np.log(bound)) / METER_ERROR
+    z = (logs - (low + high) / 2) / ((high - low) / 2 / Z_95)
     evidence = np.exp(-(above**2) / 2) if is_complete else ndtr(above)
     belief = np.exp(-(z**2) / 2) + 0.01 * (1 + z**2 / 4) ** -2.5  # the far tails let a reading overrule an estimate
     chances = (evidence * belief).cumsum()
@@ -141,7 +144,8 @@ def _narrowed(plans: Mapping[str, Plan], name: str, hours: float, bound: float, 
 
 def _held_back(demand: Demand, person: int, lockouts: list[tuple[float, float]]) -> float:
     """The use that lockouts kept out of a log, as a share of it: what those hours of the week usually hold."""
-    (first, end), hours = demand.as_logged(demand.people[person])[["first", "end"]].item(), set()
+    (first, end) = demand.as_logged(demand.people[person])[["first", "end"]].item()
+    hours = set()
     times, usd = demand.rows["time"][first:end], demand.ledger["cost_usd"].to_numpy()[first:end]
     for begin, until in lockouts:
         hours |= set(range(int(begin // 3600) + 1, int(min(until, times[-1] + 86400) // 3600) + 1))

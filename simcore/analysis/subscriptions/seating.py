@@ -33,7 +33,8 @@ def best_seats(costs: Floats, ties: list[Tie], least_seats: Ints, vendor_of: Int
     if is_enough and np.array_equal(total_usd(costs, ties, alone), total_usd(costs, [], alone)):
         return alone
     # The variables: a choice for each seat and plan, whether each plan is used, and each tie's cost in each run.
-    choice, used = np.arange(seats * plans).reshape(seats, plans), seats * plans + np.arange(plans)
+    choice = np.arange(seats * plans).reshape(seats, plans)
+    used = seats * plans + np.arange(plans)
     shared = used[-1] + 1 + np.arange(len(ties) * runs).reshape(len(ties), runs)
     rows = [(own, np.ones(plans), 1.0, 1.0) for own in choice]
     for plan in np.flatnonzero(least_seats > 1):
@@ -46,10 +47,8 @@ def best_seats(costs: Floats, ties: list[Tie], least_seats: Ints, vendor_of: Int
     columns, values, lows, highs = zip(*rows, strict=True)
     objective = np.r_[costs.mean(axis=2).ravel(), np.zeros(plans), np.full(shared.size, 1 / runs)]
     places = np.repeat(np.arange(len(rows)), list(map(len, columns))), np.concatenate(columns)
-    matrix, is_whole = (
-        coo_array((np.concatenate(values), places), (len(rows), len(objective))),
-        np.arange(len(objective)) <= used[-1],
-    )
+    matrix = coo_array((np.concatenate(values), places), (len(rows), len(objective)))
+    is_whole = np.arange(len(objective)) <= used[-1]
     solved = milp(
         objective,
         constraints=LinearConstraint(matrix, lows, highs),

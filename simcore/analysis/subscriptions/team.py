@@ -154,7 +154,8 @@ def team(
     by_seat = on_workers(lambda seat: _seat_costs(alone, names, people[seat], seat), range(len(people)))
     costs, shared, lockouts = np.swapaxes(by_seat, 0, 1)
     api_usd = costs[:, names.index(PAY_AS_YOU_GO)]
-    ties, least = _ties(found, names, shared, api_usd), np.array([found.plans[name].least_seats for name in names])
+    ties = _ties(found, names, shared, api_usd)
+    least = np.array([found.plans[name].least_seats for name in names])
     groups = [
         (plan.vendor or name) if plan.least_seats > 1 else f"{name} alone"
         for name in names
@@ -181,12 +182,10 @@ def team(
     notes = [
         "Most quota sizes are unpublished, so they are estimates, drawn once for the whole team in each run."
     ] * any(found.plans[name].is_estimate for name in names)
-    notes += [f"The {len(people):,} seats are drawn from {words.count(len(everyone), 'pattern')} of use."] * (
-        len(people) > len(everyone)
-    )
-    notes += ["A seat on a pooled plan is shown without its share of the pool's overage."] * any(
-        found.plans[names[i]].pooled for i in chosen
-    )
+    if len(people) > len(everyone):
+        notes.append(f"The {len(people):,} seats are drawn from {words.count(len(everyone), 'pattern')} of use.")
+    if any(found.plans[names[i]].pooled for i in chosen):
+        notes.append("A seat on a pooled plan is shown without its share of the pool's overage.")
     return Team(
         pd.DataFrame(table).sort_values("api_usd", ascending=False, ignore_index=True),
         total_usd(costs, ties, chosen),

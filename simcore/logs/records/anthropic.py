@@ -107,7 +107,8 @@ def rows_of(
     steps = usage.iterations
     if steps and (len(steps) > 1 or steps[0].type != "message"):
         billed = _iterations(steps, main)
-        rows, main = [row for _, row in billed], next(row for kind, row in billed if kind == "message")
+        rows = [row for _, row in billed]
+        main = next(row for kind, row in billed if kind == "message")
         for place, (kind, row) in enumerate(billed):
             row.request_id, row.requests, row.conversation = f"{key}#{place}", 0, conversation
             if kind == "advisor_message":

@@ -28,7 +28,8 @@ def to_table(columns: Columns) -> pa.Table:
     """A batch of rows, packed. Tables are far cheaper than frames to make and to join."""
     if not columns:
         return pa.table({})
-    length, named = len(columns["request_id"]), {name: columns.get(name) for name in COLUMNS}
+    length = len(columns["request_id"])
+    named = {name: columns.get(name) for name in COLUMNS}
     if meters := columns["meter"]:
         meters = meters if isinstance(meters, tuple) else [meters] * length
         named |= {name: tuple(meter and meter.get(name) for meter in meters) for name in METER_COLUMNS}

@@ -26,7 +26,9 @@ def _row(message: Record, session: str, found: Found) -> Row:
     row = gemini(part(message, "tokens"))
     key = text(message, "id") or found.content_id(message)
     row.request_id = key if len(key) >= _UUID_LENGTH else f"{session}/{key}"
-    row.time, row.model, row.conversation = moment(message, "timestamp"), text(message, "model"), session
+    row.time = moment(message, "timestamp")
+    row.model = text(message, "model")
+    row.conversation = session
     return row
 
 

@@ -109,7 +109,9 @@ def read(record: Record, found: Found) -> None:
         rows = [_row(vendor, usage, response)]
         rows[0].request_id, rows[0].model, rows[0].conversation = key, model, conversation
     for row in rows:
-        row.time, row.user, row.project = time, text(fields, "user", "user_id"), text(fields, "project")
+        row.time = time
+        row.user = text(fields, "user", "user_id")
+        row.project = text(fields, "project")
         row.output_is_final = record.get("type") != "message_start"
         if _is_batch(record):
             row.service_tier = "batch"

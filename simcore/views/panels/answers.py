@@ -109,8 +109,10 @@ def cache_question(source: Source) -> Question:
 
 def cache_map_question(source: Source) -> Question:
     scenario = as_scenario(source)
-    (path, caches), prefix = _first(scenario), next(iter(scenario.workloads.values())).prefix_tokens
-    key, options = _volume(scenario, path)[0], {name: {f"{path}.cache": name} for name in caches}
+    (path, caches) = _first(scenario)
+    prefix = next(iter(scenario.workloads.values())).prefix_tokens
+    key = _volume(scenario, path)[0]
+    options = {name: {f"{path}.cache": name} for name in caches}
     volume = (key, 30, 3e5) if key.endswith("conversations") else (key, 1, 1e4)
 
     def answer(prefix: str) -> Any:

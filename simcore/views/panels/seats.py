@@ -64,10 +64,8 @@ def plan_map_question(source: Any) -> Question:
 
 def timeline_question(source: Any) -> Question:
     demand = demand_of(source)
-    source, own = (
-        source if isinstance(source, Scenario) else demand,
-        own_plans(demand) or [("Claude Pro", "claude-pro")],
-    )
+    source = source if isinstance(source, Scenario) else demand
+    own = own_plans(demand) or [("Claude Pro", "claude-pro")]
     return lambda plan: simcore.meter_timeline(source, plan), {"plan": controls.choice("Plan", own)}
 
 

@@ -14,10 +14,12 @@ def draw(result: MeterTimeline, figure: Figure) -> None:
     times = seconds(result.shares.index.to_frame(name="time"))
     origin = times[0] // 86400 * 86400
     for place, (label, colour) in enumerate(zip(result.shares, COLOURS * 2, strict=False)):
-        closes, shares = result.closes.iloc[:, place].to_numpy(), 100 * result.shares.iloc[:, place].to_numpy()
+        closes = result.closes.iloc[:, place].to_numpy()
+        shares = 100 * result.shares.iloc[:, place].to_numpy()
         resets = np.unique(closes[np.isfinite(closes) & (closes < times[-1])])  # where the meter falls to zero
         order = np.argsort(np.r_[resets, times], kind="stable")
-        days, levels = (np.r_[resets, times][order] - origin) / 86400, np.r_[0 * resets, shares][order]
+        days = (np.r_[resets, times][order] - origin) / 86400
+        levels = np.r_[0 * resets, shares][order]
         axes.step(days, levels, where="post", color=colour, linewidth=1)
         axes.text(1.01, 0.72 - 0.08 * place, label, color=colour, transform=axes.transAxes)
     stops = times[result.is_stopped & np.diff(result.is_stopped, prepend=False)]

@@ -47,7 +47,8 @@ def _frontier(axes: Axes, result: ModelChoice, priced: list[Option]) -> None:
 def _per_success(axes: Axes, result: ModelChoice, best: Option) -> None:
     least = min(result.min_pass_rate, best.pass_rate) - 1e-12
     shown = [o for o in result.models if math.isfinite(o.cost_per_success_usd) and o.pass_rate >= least][:MOST_BARS]
-    usd, places = np.array([option.cost_per_success_usd for option in shown]), -np.arange(len(shown))
+    usd = np.array([option.cost_per_success_usd for option in shown])
+    places = -np.arange(len(shown))
     axes.barh(places, usd, 0.32, color=[_colour(option, result) for option in shown])
     axes.hlines(places, *np.array([option.cost_per_success_interval for option in shown]).T, color=INK, linewidth=1)
     for place, option in zip(places, shown, strict=True):

@@ -23,7 +23,9 @@ def _days(axes: Axes, result: Usage) -> None:
     layers = [(str(name), daily[name]) for name in daily.sum().nlargest(MOST_LAYERS).index]
     if len(daily.columns) > MOST_LAYERS:
         layers.append(("others", daily.sum(axis=1) - sum(usd for _, usd in layers)))
-    edges, floor, top = np.arange(len(daily) + 1) - 0.5, np.zeros(len(daily)), daily.sum(axis=1).max()
+    edges = np.arange(len(daily) + 1) - 0.5
+    floor = np.zeros(len(daily))
+    top = daily.sum(axis=1).max()
     for number, ((name, usd), colour) in enumerate(zip(layers, [*COLOURS[:MOST_LAYERS], GREY], strict=False)):
         axes.stairs(floor + usd, edges, baseline=floor, fill=True, color=colour)
         floor = floor + usd.to_numpy()
