@@ -74,8 +74,7 @@ def recorded_source(record: dict[str, Any]) -> Source:
     if "scenario" in record:
         return Scenario.parse(tomllib.loads(record["scenario"]))
     ledger = as_ledger(pd.read_parquet(io.BytesIO(base64.b64decode(record["ledger"]))))
-    notes = [f"{record['skipped_lines']:,} lines of the logs could not be read, and are left out."] * bool(
-        record["skipped_lines"]
-    )
+    skipped = record["skipped_lines"]
+    notes = [f"{skipped:,} lines of the logs could not be read, and are left out."] if skipped else []
     ledger.attrs = {"uncovered_months": record["uncovered_months"], "notes": notes}
     return ledger

@@ -1,5 +1,7 @@
-"""Numbers as a verdict says them."""
+"""Numbers and keys as a verdict says them."""
 
+import re
+from collections.abc import Sequence
 from datetime import date
 
 
@@ -28,3 +30,21 @@ def day(when: date) -> str:
 
 def count(number: float, noun: str) -> str:
     return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: Sequence[str], most: int = 3) -> str:
+    listed = ", ".join(names[:most])
+    return f"{listed} and {len(names) - most} more" if len(names) > most else listed
+
+
+def span(low: float, high: float) -> str:
+    return f"{amount(low)} to {amount(high)}"
+
+
+def key(dotted: str, with_owner: bool = True) -> str:
+    """A scenario's key in words: "mean turns (chat)" for workloads.chat.turns.mean."""
+    owned = re.fullmatch(r'(?:workloads|models)\.(?:"([^"]*)"|([^.]*))\.(.*)', dotted)
+    *path, last = (owned[3] if owned else dotted).split(".")
+    said = " ".join([last, *path] if last in ("mean", "median") else [*path, last])
+    said = said.replace("_", " ").replace("gap seconds", "gap in seconds")
+    return f"{said} ({owned[1] or owned[2]})" if owned and with_owner else said

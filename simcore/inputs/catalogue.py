@@ -55,8 +55,12 @@ class Listing:
         return is_sold and any(fnmatchcase(name, pattern) for pattern in entry.get("models", ["*"]))
 
 
+@cache
 def source() -> str:
-    return f"genai-prices {version('genai-prices')}"
+    """The catalogue does not date itself, so the date is that on which its version was known to be the newest."""
+    installed, known = version("genai-prices"), shipped("prices")["catalogue"]
+    later = "" if installed == known["version"] else " or later"
+    return f"genai-prices {installed}, as of {known['as_of']}{later}"
 
 
 def _snapshot() -> Any:

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, PlainValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
 from simcore.inputs.dates import MONTH_DAYS
 from simcore.inputs.errors import InputError, suggest
@@ -83,7 +83,7 @@ class Peak(OfficeHours):
 
 
 class Plan(Table):
-    title: str = ""
+    title: str = ""  # its name, unless given
     fee_usd: Amount  # a seat a month
     annual_fee_usd: Amount | None = None  # the same, on a year's contract
     meter: Annotated[Meter | None, PlainValidator(_parse_meter)] = None  # None: dollars at API prices
@@ -125,8 +125,12 @@ class Plan(Table):
         return is_listed and not any(is_match(model, pattern) for pattern in self.excludes)
 
 
+def _titled(plans: dict[str, Plan]) -> dict[str, Plan]:
+    return {name: plan if plan.title else plan.model_copy(update={"title": name}) for name, plan in plans.items()}
+
+
 class _PlanFile(Table):
-    plans: dict[str, Plan]
+    plans: Annotated[dict[str, Plan], AfterValidator(_titled)]
 
 
 @cache

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -24,7 +25,7 @@ from simcore.inputs.catalogue import (
 )
 from simcore.inputs.dists import Get, at_median
 from simcore.inputs.ranges import Amount, Count, Floats, Number, Share, parse_whole
-from simcore.inputs.schema import KeyedError, Table, shipped
+from simcore.inputs.schema import KeyedError, Table, plain, read_toml, shipped
 
 STEP_SECONDS = 900  # every price change and time zone falls on a quarter hour
 _STEPS_A_DAY = 86400 // STEP_SECONDS
@@ -91,6 +92,30 @@ class Model(Rates):
     @property
     def has_rates(self) -> bool:
         return self.input is not None
+
+
+AS_LISTED = Model.model_construct()
+
+
+class OwnPrices(Table):
+    """The user's own rates. A scenario has these keys, and a ledger can be given them."""
+
+    models: dict[str, Model] = {}  # noqa: RUF012 (pydantic copies defaults)
+    discount: Share = 0.0  # on every price
+
+    def model_named(self, name: str) -> Model:
+        return self.models.get(name, AS_LISTED)
+
+
+LIST_PRICES = OwnPrices.model_construct()
+
+
+def load_rates(path: Path | None) -> dict[str, Any]:
+    """The `models` and `discount` of a TOML file, which may be a scenario, as arguments."""
+    given = read_toml(path) if path else {}
+    if "workloads" in given:
+        given = {key: given[key] for key in OwnPrices.model_fields if key in given}
+    return plain(OwnPrices.parse(given, path))
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from simcore.inputs.dates import Day
 from simcore.inputs.errors import InputError, suggest
 from simcore.inputs.plans import Patterns, is_match
 from simcore.inputs.policies import Cap, Route
-from simcore.inputs.ranges import Amount, Share, median, parse_whole
-from simcore.inputs.rates import Model, listing_of, price_list
-from simcore.inputs.schema import DATA, KeyedError, Table, plain, read_toml
+from simcore.inputs.ranges import Amount, median, parse_whole
+from simcore.inputs.rates import Model, OwnPrices, listing_of, price_list
+from simcore.inputs.schema import DATA, KeyedError, plain, read_toml
 from simcore.inputs.traffic import Timezone
 from simcore.inputs.workload import MOST_TOKENS, Workload
 
@@ -33,21 +33,19 @@ def parse_days(value: Any) -> int:
     return parse_whole(value, least=1, most=MOST_DAYS)
 
 
-class Scenario(Table):
+class Scenario(OwnPrices):
     name: str = "Scenario"
     days: Annotated[int, PlainValidator(parse_days)] = 30
     start: Day | None = None  # today, unless given
     timezone: Timezone = "UTC"
     budget_usd: Amount | None = None
-    discount: Share = 0.0  # on every price
     volume: Amount = 1.0  # a factor on every workload's conversations, for doubt that they share
-    models: dict[str, Model] = {}  # noqa: RUF012 (pydantic copies defaults)
     workloads: dict[str, Workload]
     measured: Patterns = ()  # dotted keys that a report marks as measured
-    caps: dict[str, Cap] = {}  # noqa: RUF012
+    caps: dict[str, Cap] = {}  # noqa: RUF012 (pydantic copies defaults)
 
     def model_of(self, workload: Workload) -> Model:
-        return self.models.get(workload.model) or Model()
+        return self.model_named(workload.model)
 
     def cache_of(self, workload: Workload) -> CacheRule:
         model = self.model_of(workload)
@@ -55,7 +53,7 @@ class Scenario(Table):
 
     def on_model(self, workload: Workload, name: str) -> Workload:
         """The workload on another model, with the nearest cache that that has."""
-        model = self.models.get(name) or Model()
+        model = self.model_named(name)
         names = cache_names(listing_of(name, model), model)
         is_kept = workload.cache in (*names, "default", "on") and names != ["off"]
         return workload.model_copy(update={"model": name, "cache": workload.cache if is_kept else names[0]})
@@ -98,7 +96,7 @@ class Scenario(Table):
         ]
         if not any(self.is_covered(cap, name, model) for name, model in used):
             raise KeyedError(path, f"it covers no workload. Check its patterns against {', '.join(self.workloads)}.")
-        lighter = self.models.get(cap.downgrade_to or "") or Model()
+        lighter = self.model_named(cap.downgrade_to or "")
         if cap.downgrade_to and not lighter.has_rates and not listing_of(cap.downgrade_to, lighter):
             raise KeyedError(f"{path}.downgrade_to", self._no_price(cap.downgrade_to, lighter))
 

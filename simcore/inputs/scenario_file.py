@@ -13,6 +13,7 @@ from simcore.inputs.ranges import Range
 from simcore.inputs.scenario import Scenario
 from simcore.inputs.schema import plain
 
+_FIRST = ("name", "model")
 _SECTIONS = ("models", "workloads", "caps")
 
 
@@ -34,7 +35,7 @@ def _value(value: Any) -> Any:
 
 def _fill(table: Any, values: Mapping[str, Any], comments: Mapping[str, str], path: str) -> Any:
     # Plain keys first: after a table's header they would belong to it.
-    for key, value in sorted(values.items(), key=lambda item: (_is_table(item[0], path), item[0] != "model")):
+    for key, value in sorted(values.items(), key=lambda item: (_is_table(item[0], path), item[0] not in _FIRST)):
         inner = f"{path}.{key}".removeprefix(".")
         if _is_table(key, path):
             item = _fill(tomlkit.table(is_super_table=not path), value, comments, inner)

@@ -7,7 +7,7 @@ import numpy as np
 
 from simcore.analysis.words import money
 from simcore.views.tables import TextTable, tables_of
-from simcore.views.text import printable
+from simcore.views.text import price_date, printable
 
 
 def as_text(text: str) -> str:
@@ -40,7 +40,7 @@ def _monte_carlo_error(result: Any) -> list[str]:
 def details(result: Any) -> str:
     notes = "".join(
         f'<p style="line-height:1.3;opacity:.75">{as_text(note)}</p>'
-        for note in (*result.notes, *_monte_carlo_error(result))
+        for note in (*result.notes, " ".join([*_monte_carlo_error(result), price_date()]))
     )
     tables = "".join(map(html_table, tables_of(result)))
     return (

@@ -103,7 +103,7 @@ def _not_offered(result: Any) -> TextTable:
     names: dict[str, list[str]] = {}
     for name, reason in result.not_offered.items():
         names.setdefault(reason, []).append(name)
-    rows = [(", ".join(some[:3]) + f" and {len(some) - 3} more" * (len(some) > 3), why) for why, some in names.items()]
+    rows = [(words.some(some), why) for why, some in names.items()]
     return TextTable(("Not offered", "Because"), rows)
 
 
@@ -213,7 +213,7 @@ def _savings(result: Any) -> list[TextTable]:
             money(s.saving_usd.mean()),
             _interval(s.saving_usd),
             money(s.alone_usd),
-            "may" * bool(s.assumption),
+            "may" if s.assumption else "",
             "; ".join(s.details[:3]),
         )
         for s in result.steps
@@ -225,7 +225,7 @@ def _sensitivity(result: Any) -> list[TextTable]:
     rows = [
         (
             key,
-            f"{words.amount(row.low)} to {words.amount(row.high)}",
+            words.span(row.low, row.high),
             money(row.low_usd),
             money(row.high_usd),
             percent(row.first_order),

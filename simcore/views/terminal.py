@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from simcore.views.tables import tables_of
-from simcore.views.text import printable
+from simcore.views.text import price_date, printable
 
 
 def show(result: Any, **details: Any) -> None:
@@ -25,7 +25,6 @@ def show(result: Any, **details: Any) -> None:
         for row in table.rows:
             shown.add_row(*(Text(printable(cell)) for cell in row))
         console.print("", shown)
-    if result.notes:
-        console.print()
-    for note in result.notes:
+    console.print()
+    for note in (*result.notes, price_date()):
         console.print(Text(printable(note)), soft_wrap=True)

@@ -2,6 +2,8 @@
 
 import re
 
+from simcore.inputs import catalogue
+
 KIND_NAMES = {
     "fresh_input": "fresh input",
     "cache_read": "cache reads",
@@ -23,3 +25,7 @@ def printable(text: str) -> str:
 def shortened(text: str, most: int = 32) -> str:
     text = printable(str(text))
     return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def price_date() -> str:
+    return f"List prices, where used, are from {catalogue.source()}."

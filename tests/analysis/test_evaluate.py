@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from simcore.analysis import evaluate as runner
+from simcore.analysis.evaluation import evaluate as runner
 from simcore.analysis.evaluation.models import models
 from simcore.inputs.errors import InputError
 from tests.helpers import ROOT, SMALL

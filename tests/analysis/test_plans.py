@@ -22,26 +22,32 @@ def plan(*limits, fee=10, **keys):
     return {"p": {"fee_usd": fee, "limits": stated, **keys}}
 
 
+def units_of(**keys):
+    return plans(scenario(model="claude-haiku-4-5", **keys), "textbook", runs=1)["basic"].bill.totals["units"].item()
+
+
 def test_14_units():
-    assert (duty.units(100_000, 500), duty.units(2000, 4000)) == (102_500, 22_000)
-    for (sent, made), units in (((100_000, 500), 102_500), ((2000, 4000), 22_000)):
-        work = scenario(input_tokens=sent, output_tokens=made, model="claude-haiku-4-5")
-        assert plans(work, "textbook", runs=1)["basic"].bill.totals["units"] == units
+    assert units_of(input_tokens=100_000, output_tokens=500) == 102_500
+    assert units_of(input_tokens=2000, output_tokens=4000) == 22_000
 
 
 @pytest.mark.parametrize(("share", "prices"), [(1, [1, 0.6, 0.6]), (0.1, [1, 0.83, 0.5])], ids=["15", "16"])
 def test_15_and_16_effective_prices(share, prices):
-    found = [duty.effective_price(tier, share) for tier in simcore.load_plans("textbook").values()]
+    found = [tier.fee_usd / duty.weekly_units(tier, share) for tier in simcore.load_plans("textbook").values()]
     assert [round(price / found[0], 2) for price in found] == prices
 
 
 def test_17_tasks():
-    assert duty.tasks(100e6, 300_000 + 20_000) == 312
+    work = scenario(conversations=400, input_tokens=300_000, output_tokens=4000, top={"days": 1})
+    offered = plan((168, "anchored", 100e6), meter={"input": 1, "output": 5})
+    # 312 fit whole, and the meter is then still below its limit, so one more is let in.
+    assert plans(work, offered, runs=1)["p"].use["requests_over_limit"] == 400 - 313
 
 
 def test_18_free_reads():
-    assert duty.units(1e6, 0) / duty.units(1e6, 0, hit_rate=0.6) == pytest.approx(2.5)
-    assert duty.units(1e6, 1e4) / duty.units(1e6, 1e4, hit_rate=0.6) < 2.5
+    chat = {"prefix_tokens": 6000, "input_tokens": 4000, "output_tokens": 0, "conversations": 100, "top": {"days": 1}}
+    assert units_of(cache="off", **chat) == 100 * 10_000
+    assert units_of(cache="1h", **chat) == 6000 + 100 * 4000  # once written, the prefix is free
 
 
 def test_overflow_by_hand():

@@ -128,7 +128,7 @@ def test_sobol_indices_of_a_product_of_lognormals():
         (growth - 1) * growth.prod() / growth / variance, abs=0.02
     )
     assert result.inputs.iloc[0][["low", "high_usd"]].tolist() == pytest.approx([1e5, result.middle_usd * np.sqrt(3)])
-    assert result.verdict.startswith("Measure chat.conversations first")
+    assert result.verdict.startswith("Measure conversations (chat) first")
 
 
 def test_without_ranges_the_main_inputs_are_doubted(cli):

@@ -8,8 +8,8 @@ import pandas as pd
 
 import simcore
 from simcore.analysis.billing.history import history_of
-from simcore.analysis.billing.pricing import LIST_PRICES, OwnPrices
 from simcore.analysis.forecasting.backtest import LEVELS, Backtest, binomial_interval
+from simcore.inputs.rates import LIST_PRICES, OwnPrices
 from tests.helpers import ledger, shared
 
 FIRST = date(2026, 10, 5)

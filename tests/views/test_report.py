@@ -20,7 +20,7 @@ def test_the_memo_asks_for_the_95th_percentile(cli, tmp_path):
     cli("report", LAUNCH, "-o", tmp_path / "memo.html", "--set", 'measured=["*.prefix_tokens"]')
     page = (tmp_path / "memo.html").read_text()
     assert re.search(r"Ask for \$2,6[5-8]0", page)
-    cells = re.findall(r'<td class="left">chat: ([a-z ]+)</td>.*?>(measured|estimated|assumed)<', page)
+    cells = re.findall(r'<td class="left">([a-z ]+) \(chat\)</td>.*?>(measured|estimated|assumed)<', page)
     assert {("conversations", "estimated"), ("prefix tokens", "measured"), ("turns", "assumed")} <= set(cells)
     assert not re.search(r'(?:src|href)="(?!data:)', page)
 

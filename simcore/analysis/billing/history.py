@@ -7,12 +7,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from simcore.analysis.billing.pricing import OwnPrices, Priced, caveats, price_rows, unpriced_models
+from simcore.analysis.billing.pricing import Priced, caveats, price_rows, unpriced_models
 from simcore.engine.compiled import Ints
 from simcore.inputs.dates import midnights
 from simcore.inputs.errors import InputError
 from simcore.inputs.ledger import as_ledger, local_days, seconds
 from simcore.inputs.ranges import Floats
+from simcore.inputs.rates import OwnPrices
 
 
 @dataclass(frozen=True)

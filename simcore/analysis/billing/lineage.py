@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from simcore.analysis.billing.pricing import OwnPrices
 from simcore.engine.compiled import Ints, Records
 from simcore.engine.logged import KNOWN
 from simcore.engine.prepare import fill_cache
@@ -15,7 +14,7 @@ from simcore.inputs.cache_rules import OFF, CacheRule, cache_names, cache_rule
 from simcore.inputs.catalogue import FRESH, OUTPUT, READ, WRITE, WRITE_LONG, Listing
 from simcore.inputs.ledger import codes, firsts, seconds
 from simcore.inputs.ranges import Floats
-from simcore.inputs.rates import Model
+from simcore.inputs.rates import Model, OwnPrices
 
 
 def previous(groups: Ints) -> Ints:
@@ -42,7 +41,7 @@ def is_single(ledger: pd.DataFrame) -> np.ndarray:
 
 def sold(row: pd.Series, prices: OwnPrices) -> tuple[Listing | None, Model]:
     name, provider = (label if isinstance(label, str) else "" for label in row[["model", "provider"]])
-    model = prices.models.get(name) or Model.model_construct()
+    model = prices.model_named(name)
     return catalogue.find(name, model.provider or provider) or catalogue.find(name), model
 
 

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from simcore.analysis.billing import lineage
-from simcore.analysis.billing.pricing import OwnPrices, rates_of
+from simcore.analysis.billing.pricing import rates_of
 from simcore.analysis.billing.recount import each
 from simcore.inputs.catalogue import OUTPUT, READ
 from simcore.inputs.ledger import billed_counts, codes, seconds
+from simcore.inputs.rates import OwnPrices
 
 CAUSES = ("caching off", "cold start", "compaction", "model switch", "expiry", "changed prefix")
 COMPACTED = 0.7  # a history that shrinks below this share of itself was compacted, and not just edited

@@ -1,40 +1,22 @@
 """What each row of a ledger costs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from simcore.engine.compiled import Ints
 from simcore.engine.price import rate_rows
 from simcore.inputs.catalogue import BILLED, OUTPUT
 from simcore.inputs.ledger import FREE, as_ledger, billed_counts, codes, firsts, seconds
-from simcore.inputs.ranges import Floats, Share
-from simcore.inputs.rates import Model, price_list
-from simcore.inputs.schema import Table, plain, read_toml
+from simcore.inputs.ranges import Floats
+from simcore.inputs.rates import LIST_PRICES, OwnPrices, price_list
 
 UNNAMED = "(no model)"
-
-
-class OwnPrices(Table):
-    """The price keys of a scenario, for use with a ledger."""
-
-    models: dict[str, Model] = {}  # noqa: RUF012 (pydantic copies defaults)
-    discount: Share = 0.0
-
-
-LIST_PRICES = OwnPrices.model_construct()
-
-
-def load_rates(path: Path | None) -> dict[str, Any]:
-    """The `models` and `discount` of a TOML file, which may be a scenario, as arguments."""
-    given = read_toml(path) if path else {}
-    if "workloads" in given:
-        given = {key: given[key] for key in OwnPrices.model_fields if key in given}
-    return plain(OwnPrices.parse(given, path))
+Sale = tuple[str, str, str, bool]  # a model, its provider, the service tier, and whether it is regional
 
 
 @dataclass(frozen=True)
@@ -47,25 +29,29 @@ class Priced:
         return np.isnan(self.by_kind[:, 0]) & ~np.isnan(self.usd)
 
 
-def rates_of(ledger: pd.DataFrame, prices: OwnPrices, times: Floats, prompts: Floats) -> Floats:
-    """USD per token for each row, at those times and prompt sizes: [row, BILLED]."""
-    rates = np.full((len(BILLED), len(ledger)), np.nan)
-    columns = ["model", "provider", "service_tier", "is_regional"]
-    groups = codes(ledger, *columns)
-    order = np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum())
-    for rows, (*labels, is_regional) in zip(order, ledger[columns].iloc[firsts(groups)].to_numpy(), strict=False):
-        name, provider, tier = (label if isinstance(label, str) else "" for label in labels)
-        model = prices.models.get(name) or Model.model_construct()
-        first, last, tier = times[rows].min(), times[rows].max(), tier.lower() or "standard"
+def rates_by_group(sales: Iterable[Sale], groups: Ints, prices: OwnPrices, times: Floats, prompts: Floats) -> Floats:
+    """USD per token for each row, at those times and prompt sizes: [row, BILLED]. NaN where there is no price."""
+    rates = np.full((len(BILLED), len(groups)), np.nan)
+    members = np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum())
+    for rows, (name, provider, tier, is_regional) in zip(members, sales, strict=False):
+        model, own_times = prices.model_named(name), times[rows]
+        span, tier = (own_times.min(), own_times.max()), tier.lower() or "standard"
         # A gateway's name for the provider may be one that the catalogue does not know.
         for seller in dict.fromkeys([model.provider or provider, model.provider]):
             sold = model.model_copy(update={"provider": seller, "regional": model.regional or is_regional})
-            if listed := price_list(name, sold, first, last, service_tier=tier, discount=prices.discount):
-                at = rate_rows(listed, times[rows], prompts[rows])
+            if listed := price_list(name, sold, *span, service_tier=tier, discount=prices.discount):
+                at = rate_rows(listed, own_times, prompts[rows])
                 for kind, column in enumerate(listed.usd_per_token[0].T):
                     rates[kind][rows] = column[at]
                 break
     return rates.T
+
+
+def rates_of(ledger: pd.DataFrame, prices: OwnPrices, times: Floats, prompts: Floats) -> Floats:
+    """The same for a ledger's rows."""
+    labels = ledger[["model", "provider", "service_tier", "is_regional"]]
+    groups = codes(labels, *labels)
+    return rates_by_group(labels.iloc[firsts(groups)].to_numpy(na_value=""), groups, prices, times, prompts)
 
 
 def price_rows(ledger: pd.DataFrame, prices: OwnPrices = LIST_PRICES, times: Floats | None = None) -> Priced:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from simcore.analysis.billing import lineage
 from simcore.analysis.billing.history import on_day
-from simcore.analysis.billing.pricing import OwnPrices, price_rows, rates_of
+from simcore.analysis.billing.pricing import price_rows, rates_of
 from simcore.analysis.billing.recount import Rules, each, recount, same_or_nearest
 from simcore.engine.logged import serve_all
 from simcore.inputs import catalogue
@@ -20,6 +20,7 @@ from simcore.inputs.dates import parse_day
 from simcore.inputs.errors import InputError, named, suggest
 from simcore.inputs.ledger import FREE, TOKENS, as_ledger, billed_counts, codes, firsts, seconds
 from simcore.inputs.ranges import Floats, median, parse_fixed
+from simcore.inputs.rates import OwnPrices
 from simcore.inputs.workload import MOST_TOKENS
 
 
@@ -78,9 +79,10 @@ def _rules_wanted(changed: pd.DataFrame, used: Rules, cache: str | None, prices:
     return rules, rule_of
 
 
-def _predict(ledger: pd.DataFrame, counts: Floats, rules: Rules, prefix: Floats, missed: Floats | float) -> Floats:
-    replies = counts[:, OUTPUT] * each(rules, "holds_reply")
-    requests = lineage.as_known(ledger, lineage.lineage_of(ledger, counts), prefix, replies)
+def _predict(
+    ledger: pd.DataFrame, line: lineage.Lineage, counts: Floats, rules: Rules, prefix: Floats, missed: Floats | float
+) -> Floats:
+    requests = lineage.as_known(ledger, line, prefix, counts[:, OUTPUT] * each(rules, "holds_reply"))
     requests["is_missed"] = missed
     return serve_all(lineage.as_records(rules[0]), rules[1], requests)
 
@@ -95,24 +97,20 @@ def _recached(
     counts = billed_counts(changed)
     used = lineage.rules_used(ledger, billed_counts(ledger), prices)
     wanted = _rules_wanted(changed, used, cache, prices)
-    prefix = lineage.observed_prefix(ledger, lineage.lineage_of(ledger, counts), counts)
+    line = lineage.lineage_of(ledger, counts)
+    prefix = lineage.observed_prefix(ledger, line, counts)
     prefix = prefix if prefix_tokens is None else np.full(len(ledger), prefix_tokens)
     # The log already holds the chance misses of the cache that it ran under.
     chance = np.maximum(each(wanted, "miss_chance") - each(used, "miss_chance"), 0)
     missed = np.random.default_rng(0).random(len(ledger)) < chance
-    was, now = _predict(ledger, counts, used, prefix, 0), _predict(changed, counts, wanted, prefix, missed)
-    is_alike = (ledger["model"] == changed["model"]).to_numpy() & (
-        each(used, "lifetime_seconds") == each(wanted, "lifetime_seconds")
-    )
+    is_same_model = (ledger["model"] == changed["model"]).to_numpy()
+    new_line = line if is_same_model.all() else lineage.lineage_of(changed, counts)
+    was = _predict(ledger, line, counts, used, prefix, 0)
+    now = _predict(changed, new_line, counts, wanted, prefix, missed)
+    is_alike = is_same_model & (each(used, "lifetime_seconds") == each(wanted, "lifetime_seconds"))
     rates = rates_of(changed, prices, seconds(changed), counts[:, :OUTPUT].sum(axis=1))
-    counts = recount(
-        counts,
-        was,
-        now,
-        is_alike,
-        (rates[:, WRITE] != rates[:, FRESH]) | (each(wanted, "is_explicit") > 0),
-        each(wanted, "is_long"),
-    )
+    bills_writes = (rates[:, WRITE] != rates[:, FRESH]) | (each(wanted, "is_explicit") > 0)
+    counts = recount(counts, was, now, is_alike, bills_writes, each(wanted, "is_long"))
     recached = changed.assign(
         fresh_input_tokens=counts[:, FRESH],
         cache_read_tokens=counts[:, READ],

@@ -11,12 +11,12 @@ import pandas as pd
 from simcore.analysis import words
 from simcore.analysis.answer import Answer
 from simcore.analysis.billing.misses import is_explainable, misses
-from simcore.analysis.billing.pricing import OwnPrices, caveats, price_rows, unpriced_models
+from simcore.analysis.billing.pricing import caveats, price_rows, unpriced_models
 from simcore.analysis.billing.replay import checked_replay
-from simcore.inputs import catalogue
 from simcore.inputs.catalogue import BILLED
 from simcore.inputs.errors import InputError, named, suggest
 from simcore.inputs.ledger import TOKENS, as_ledger, local_days
+from simcore.inputs.rates import OwnPrices
 from simcore.inputs.traffic import check_timezone
 
 GROUPS = ("day", "user", "project", "model")
@@ -91,7 +91,6 @@ class Usage(Answer):
             "unusual_days": rows(self.unusual_days),
             "misses": {"cost_usd": float(self.misses["cost_usd"].sum()), "causes": rows(self.misses)},
             "replayed": self.replayed and vars(self.replayed),
-            "prices": catalogue.source(),
             "notes": list(self.notes),
         }
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,7 +19,12 @@ from simcore.inputs.ranges import Floats
 from simcore.inputs.rates import price_list
 from simcore.inputs.scenario import Scenario
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 BASELINE = "as it is"
+Choices = Mapping[str, Mapping[str, Any]]  # each option's changes, by its name
+_LIST_KEYS = ("model", "provider", "models", "discount", "prices_as_of")
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,13 +52,13 @@ class Comparison(Answer):
     def verdict(self) -> str:
         best, period = self.cheapest, words.count(self.days, "day")
         is_random = any(np.ptp(self.saving_usd(name)) > 0.005 for name in self.cost_usd)
-        sure = f", and is cheapest in {words.percent(self.chance_cheapest(best))} of runs" * is_random
+        sure = f", and is cheapest in {words.percent(self.chance_cheapest(best))} of runs" if is_random else ""
         if self.saving_usd(best).mean() < 1e-9:
             return (
                 f"Nothing beats the present choice, at about {words.money(self.cost_usd[best].mean())} over {period}."
             )
         low, high = map(words.money, np.percentile(self.saving_usd(best), [5, 95]))
-        interval = f" (90% interval {low} to {high})" * (low != high)
+        interval = f" (90% interval {low} to {high})" if low != high else ""
         return f"Choose {best}: it saves {words.money(self.saving_usd(best).mean())} over {period}{interval}{sure}."
 
     def to_dict(self) -> dict[str, Any]:
@@ -71,7 +76,7 @@ class Comparison(Answer):
         return {"verdict": self.verdict, "cheapest": self.cheapest, "options": options, "notes": list(self.notes)}
 
 
-def choices_of(options: Sequence[Stated] | Mapping[str, Stated]) -> dict[str, Mapping[str, Any]]:
+def choices_of(options: Sequence[Stated] | Mapping[str, Stated]) -> Choices:
     """Each option's changes, by its name or by what it sets."""
     if isinstance(options, str) or not options:
         raise InputError('options: give a list of them, such as ["workloads.chat.cache=1h"].')
@@ -91,47 +96,46 @@ def _list_price(scenario: Scenario, weights: Forecast) -> float:
     return float(np.sum(prices))
 
 
+def _on_scenario(scenario: Scenario, choices: Choices, baseline: Forecast) -> Comparison:
+    costs, listed = {BASELINE: baseline.cost_usd}, {BASELINE: _list_price(scenario, baseline)}
+    for name, changes in choices.items():
+        changed = scenario.with_changes(changes)
+        costs[name] = forecast(changed, runs=len(baseline.cost_usd), seed=baseline.seed, explain=False).cost_usd
+        listed[name] = _list_price(changed, baseline)
+    ratios = {name: price / listed[BASELINE] if listed[BASELINE] and price else None for name, price in listed.items()}
+    return Comparison(costs, ratios, baseline.days, ())
+
+
+def _on_ledger(ledger: "pd.DataFrame", choices: Choices, baseline: Forecast) -> Comparison:
+    from simcore.analysis.billing.replay import checked_replay
+
+    # The list price of input is what one token of it would cost in each row.
+    tokens = ledger.filter(["time", "model", "provider"]).assign(fresh_input_tokens=1, output_tokens=0, is_sum=True)
+    today, notes = {"prices_as_of": baseline.start}, []
+
+    def replayed(changes: Mapping[str, Any]) -> tuple["pd.Series", "pd.Series"]:
+        rows = checked_replay(ledger, today | dict(changes))
+        notes.extend(rows.attrs["notes"])
+        listing = {key: changes[key] for key in _LIST_KEYS if key in changes}
+        return rows["cost_usd"], checked_replay(tokens, today | {"token_ratio": 1} | listing)["cost_usd"]
+
+    was, was_listed = replayed({})
+    costs = {BASELINE: baseline.cost_usd}
+    ratios: dict[str, float | None] = {BASELINE: 1.0}
+    for name, changes in choices.items():
+        now, listed = replayed(changes)
+        if not (both := was.notna() & now.notna()).any():
+            raise InputError(f"{name}: no row has a price both ways. Give your own rates.")
+        costs[name] = baseline.cost_usd * (now.fillna(was)[was.notna()].sum() / (was.sum() or 1))
+        ratios[name] = float(listed[both].sum() / (was_listed[both].sum() or 1)) or None
+    notes.append("Each option changes the forecast by the ratio that it would have changed the history's bill.")
+    return Comparison(costs, ratios, baseline.days, tuple(dict.fromkeys(notes)))
+
+
 def compare(
     source: Source, options: Sequence[Stated] | Mapping[str, Stated], *, runs: int = 1000, seed: int = 0
 ) -> Comparison:
     """Options beside the source as it is. Each is changes to a scenario, or for a ledger the arguments of `replay`."""
     choices = choices_of(options)
     baseline = forecast(source, runs=runs, seed=seed, explain=False)
-    costs, prices, notes = {BASELINE: baseline.cost_usd}, {}, []
-    if isinstance(source, Scenario):
-        prices[BASELINE] = _list_price(source, baseline)
-        for name, changes in choices.items():
-            changed = source.with_changes(changes)
-            costs[name] = forecast(changed, runs=runs, seed=seed, explain=False).cost_usd
-            prices[name] = _list_price(changed, baseline)
-    else:
-        from simcore.analysis.billing.replay import checked_replay
-
-        def totals(changes: Mapping[str, Any]) -> tuple[Any, Any]:
-            rows = checked_replay(source, {"prices_as_of": baseline.start} | dict(changes))
-            notes.extend(rows.attrs["notes"])
-            token = source.assign(fresh_input_tokens=1, output_tokens=0).filter(
-                ["time", "model", "provider", "fresh_input_tokens", "output_tokens"]
-            )
-            listed = {
-                key: value
-                for key, value in changes.items()
-                if key in ("model", "provider", "models", "discount", "prices_as_of")
-            }
-            return rows["cost_usd"], checked_replay(
-                token.assign(is_sum=True), {"prices_as_of": baseline.start, "token_ratio": 1} | listed
-            )["cost_usd"]
-
-        was, was_listed = totals({})
-        prices[BASELINE] = 1.0
-        for name, changes in choices.items():
-            now, listed = totals(changes)
-            if not (both := was.notna() & now.notna()).any():
-                raise InputError(f"{name}: no row has a price both ways. Give your own rates.")
-            costs[name] = baseline.cost_usd * (now.fillna(was)[was.notna()].sum() / (was.sum() or 1))
-            prices[name] = listed[both].sum() / (was_listed[both].sum() or 1)
-        notes.append("Each option changes the forecast by the ratio that it would have changed the history's bill.")
-    ratios = {
-        name: float(price / prices[BASELINE]) if prices[BASELINE] and price else None for name, price in prices.items()
-    }
-    return Comparison(costs, ratios, baseline.days, tuple(dict.fromkeys(notes)))
+    return (_on_scenario if isinstance(source, Scenario) else _on_ledger)(source, choices, baseline)

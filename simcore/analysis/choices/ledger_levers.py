@@ -7,7 +7,7 @@ import pandas as pd
 
 from simcore.analysis.billing import lineage
 from simcore.analysis.billing.misses import miss_rows
-from simcore.analysis.billing.pricing import OwnPrices, price_rows, rates_of
+from simcore.analysis.billing.pricing import price_rows, rates_of
 from simcore.analysis.billing.recount import each
 from simcore.analysis.billing.replay import replay
 from simcore.analysis.choices.levers import ESCALATED, HISTORY_KEPT, MOST_PINGS, OUTPUT_KEPT, ROUTED
@@ -17,6 +17,7 @@ from simcore.inputs.catalogue import FRESH, OUTPUT, READ, WRITE, WRITE_LONG
 from simcore.inputs.ledger import as_ledger, billed_counts, codes, seconds
 from simcore.inputs.policies import EFFORTS
 from simcore.inputs.ranges import Floats
+from simcore.inputs.rates import OwnPrices
 from simcore.inputs.schema import plain
 
 PING_MARGIN = 0.9  # of the lifetime

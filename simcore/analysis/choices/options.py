@@ -1,6 +1,5 @@
 """An option, as the user states it: changes to a scenario, a plan to be on, or both."""
 
-import re
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from simcore.analysis import words
 from simcore.analysis.runs import total_usd
 from simcore.analysis.sources import Source
 from simcore.engine.streams import Streams
@@ -53,21 +53,14 @@ class Choice:
         plan = {name.lower(): name for name in plans}.get(plan, PAY_AS_YOU_GO if plan == "api" else plan)
         if plan not in (*plans, PAY_AS_YOU_GO):
             raise InputError(f"plan: {plan!r} is not known. {suggest(plan, [*plans, PAY_AS_YOU_GO])}")
-        parts = [plans[plan].title or plan if plan in plans else plan] * ("plan" in stated)
+        parts = [plans[plan].title if plan in plans else plan] * ("plan" in stated)
         parts += [f"{key.rpartition('.')[2]} = {value}" for key, value in changes.items()]
         return cls(changes, plan, ", ".join(parts) or "the scenario as it is")
 
 
 def axis_name(vary: str) -> str:
     """An input's name, less its workload."""
-    if vary == USAGE:
-        return "usage (× the present)"
-    *path, last = re.sub(r'^(?:workloads|models)\.(?:"[^"]*"|[^.]*)\.', "", vary).split(".")
-    return (
-        " ".join([last, *path] if last in ("mean", "median") else [*path, last])
-        .replace("_", " ")
-        .replace("gap seconds", "gap in seconds")
-    )
+    return "usage (× the present)" if vary == USAGE else words.key(vary, with_owner=False)
 
 
 def spread(low: float, high: float, points: int) -> Floats:

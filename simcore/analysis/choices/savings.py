@@ -10,7 +10,7 @@ import pandas as pd
 
 from simcore.analysis import words
 from simcore.analysis.answer import Answer
-from simcore.analysis.billing.pricing import OwnPrices, caveats, price_rows
+from simcore.analysis.billing.pricing import caveats, price_rows
 from simcore.analysis.choices import ledger_levers
 from simcore.analysis.choices.levers import LEVERS, settings
 from simcore.analysis.forecasting.forecast import spread_of
@@ -21,6 +21,7 @@ from simcore.engine.streams import Streams
 from simcore.inputs.errors import InputError, suggest
 from simcore.inputs.ledger import as_ledger
 from simcore.inputs.ranges import Floats
+from simcore.inputs.rates import OwnPrices
 from simcore.inputs.scenario import Scenario
 
 LEAST = 0.003  # of the bill: a saving too small to act on, or to tell from noise
@@ -82,9 +83,7 @@ def _pings_in(scenario: Scenario) -> tuple[float, str]:
     """As a share of the bill, from a sample of the conversations."""
     requests = requests_a_run([workload for _, workload in prepared(scenario, Streams(1, 0, at_median=True))])
     rows = sample_ledger(scaled(scenario, PING_SAMPLE / max(requests, 1e-9)), at_median=True)
-    saving, how = ledger_levers.ping_saving(
-        rows, OwnPrices.model_construct(models=scenario.models, discount=scenario.discount)
-    )
+    saving, how = ledger_levers.ping_saving(rows, scenario)
     return saving / (rows["cost_usd"].sum() or 1), how
 
 

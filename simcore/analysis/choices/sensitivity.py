@@ -39,7 +39,7 @@ class Sensitivity(Answer):
         top = self.inputs.iloc[0]
         swing = " to ".join(words.money(usd) for usd in sorted([top["low_usd"], top["high_usd"]]))
         return (
-            f"Measure {top.name.removeprefix('workloads.')} first: alone it moves the bill from {swing}, and knowing "
+            f"Measure {words.key(top.name)} first: alone it moves the bill from {swing}, and knowing "
             f"it would remove {words.percent(top['first_order'])} of the variance."
         )
 

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from simcore.analysis.billing.pricing import OwnPrices, price_rows
+from simcore.analysis.billing.pricing import price_rows
 from simcore.analysis.evaluation.journal import Line
 from simcore.inputs.errors import InputError
 from simcore.inputs.ledger import TOKENS
+from simcore.inputs.rates import OwnPrices
 from simcore.logs.read import read_usage
 
 

@@ -17,12 +17,12 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from simcore.analysis import words
-from simcore.analysis.billing.pricing import OwnPrices
 from simcore.analysis.evaluation.budget import Budget, bill_of, option_of, projection
 from simcore.analysis.evaluation.grid import option_name
 from simcore.analysis.evaluation.journal import Journal, Key, Line, key_of, open_journal
 from simcore.inputs.errors import InputError, named
 from simcore.inputs.ranges import parse_fixed, parse_whole
+from simcore.inputs.rates import OwnPrices
 from simcore.logs.results import read_results
 
 MOST_ERRORS = 3  # in a row, after which an option waits for the next run

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simcore.analysis.billing.pricing import OwnPrices, price_rows
+from simcore.analysis.billing.pricing import price_rows
 from simcore.inputs.ledger import as_ledger, codes
 from simcore.inputs.ranges import Floats
+from simcore.inputs.rates import OwnPrices
 from simcore.logs.results import USAGE
 
 

@@ -11,13 +11,13 @@ import pandas as pd
 
 from simcore.analysis import words
 from simcore.analysis.answer import Answer
-from simcore.analysis.billing.pricing import OwnPrices
 from simcore.analysis.evaluation.grid import Grid, costs, grid_of, numbered, option_name, per_success
 from simcore.analysis.evaluation.pairs import Interval, Pair, compare, cost_interval, flip, pass_interval
 from simcore.analysis.evaluation.retries import Retries, retries_of
 from simcore.analysis.evaluation.routes import Policy, Route, best_of, route
 from simcore.inputs.errors import InputError, named, suggest
 from simcore.inputs.ranges import Floats, parse_fixed, parse_whole
+from simcore.inputs.rates import OwnPrices
 from simcore.logs.results import is_read, read_results
 
 ALL_TASKS, NO_KIND = "all tasks", "(no kind)"
@@ -181,16 +181,14 @@ def _option(
     )
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:3]) + f" and {len(names) - 3} more" * (len(names) > 3)
-
-
 def _caveats(rows: pd.DataFrame, grid: Grid, options: list[Option], routes: list[Route]) -> list[str]:
     notes = []
     if unpriced := [option.name for option in options if math.isnan(option.cost_per_task_usd)]:
-        notes.append(f"Models without a known cost are left out of the choice ({len(unpriced)}): {_some(unpriced)}.")
+        notes.append(
+            f"Models without a known cost are left out of the choice ({len(unpriced)}): {words.some(unpriced)}."
+        )
     if free := [option.name for option in options if option.cost_per_task_usd == 0]:
-        notes.append(f"A cost of 0 is taken as free: {_some(free)}. Leave the cost blank where it is unknown.")
+        notes.append(f"A cost of 0 is taken as free: {words.some(free)}. Leave the cost blank where it is unknown.")
     if rows["task"].isna().any():
         notes.append("The source gives totals only, so tasks are not paired and intervals leave out how costs vary.")
     elif not grid.ran.all():

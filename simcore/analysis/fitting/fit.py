@@ -11,7 +11,7 @@ import pandas as pd
 from simcore.analysis import words
 from simcore.analysis.answer import Answer
 from simcore.analysis.billing import lineage
-from simcore.analysis.billing.pricing import OwnPrices, caveats, price_rows
+from simcore.analysis.billing.pricing import caveats, price_rows
 from simcore.analysis.fitting.dists import rounded
 from simcore.analysis.fitting.traffic import fit_traffic
 from simcore.analysis.fitting.workload import fit_shape, steps_of
@@ -24,6 +24,7 @@ from simcore.inputs.errors import InputError, named
 from simcore.inputs.files import write_atomically
 from simcore.inputs.ledger import FREE, as_ledger, codes, firsts
 from simcore.inputs.ranges import Sweep
+from simcore.inputs.rates import OwnPrices
 from simcore.inputs.scenario import Scenario, parse_days
 from simcore.inputs.scenario_file import to_toml
 from simcore.inputs.schema import plain
@@ -201,7 +202,11 @@ def fit(ledger: pd.DataFrame, *, last_days: int | None = 56, timezone: str = "UT
     is_single = lineage.is_single(ledger) & (ledger["requests"] != 0).fillna(True).to_numpy(bool)
     if not is_single.any():
         raise InputError("these rows are sums or have no time, so they show no conversations to fit. Use `forecast`.")
-    notes = [f"{(~is_single).sum():,} rows that are not single, dated requests are left out."] * (not is_single.all())
+    notes = (
+        [f"{(~is_single).sum():,} rows that are not single, dated requests are left out."]
+        if not is_single.all()
+        else []
+    )
     ledger = _recent(
         ledger[is_single].sort_values("time", kind="stable"), last_days and named("last_days", parse_days, last_days)
     )

@@ -7,11 +7,11 @@ import pandas as pd
 
 from simcore.analysis.billing import lineage
 from simcore.analysis.billing.misses import COMPACTED
-from simcore.analysis.billing.pricing import OwnPrices
 from simcore.analysis.billing.recount import each
 from simcore.analysis.fitting.dists import fit_counts, fit_gaps, fit_sizes, relative_error, rounded, with_doubt
 from simcore.inputs.catalogue import OUTPUT, READ
 from simcore.inputs.ledger import billed_counts, seconds
+from simcore.inputs.rates import OwnPrices
 
 EARLY_REQUESTS = 10
 ASSUMED_OUTPUT = {"dist": "lognormal", "mean": "250 to 900", "sigma": 1.2}

@@ -10,12 +10,13 @@ import pandas as pd
 
 from simcore.analysis import words
 from simcore.analysis.answer import Answer
-from simcore.analysis.billing.pricing import OwnPrices, by_model, caveats, price_rows
+from simcore.analysis.billing.pricing import by_model, caveats, price_rows
 from simcore.analysis.forecasting.forecast import Forecast
 from simcore.inputs.catalogue import BILLED, OUTPUT, REQUESTS
 from simcore.inputs.errors import InputError
 from simcore.inputs.ledger import as_ledger, local_days
 from simcore.inputs.ranges import Floats
+from simcore.inputs.rates import OwnPrices
 
 CAUSES = ("volume", "model mix", "tokens per request", "hit rate", "price")
 
@@ -84,7 +85,9 @@ def against_actual(forecast: Forecast, ledger: pd.DataFrame, **prices: Any) -> A
         for pair in ((before, after), (after, before))
     )
     steps = [np.prod(np.broadcast_arrays(*after[:done], *before[done:]), axis=0).sum() for done in range(6)]
-    notes = ["These rows do not count requests, so volume is in tokens."] * by_tokens + caveats(ledger, priced)
+    notes = caveats(ledger, priced)
+    if by_tokens:
+        notes.append("These rows do not count requests, so volume is in tokens.")
     causes = dict(zip(CAUSES, np.diff(steps).tolist(), strict=True))
     total = float(np.nansum(priced.usd))
     return AgainstActual(days, float(runs.mean()), total, float(np.mean(runs < total)), causes, tuple(notes))

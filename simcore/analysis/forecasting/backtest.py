@@ -10,10 +10,10 @@ import pandas as pd
 from simcore.analysis import words
 from simcore.analysis.answer import Answer
 from simcore.analysis.billing.history import history_of
-from simcore.analysis.billing.pricing import OwnPrices
 from simcore.analysis.forecasting.drift import WEEK, outlook, total_factors, usual_days
 from simcore.inputs.errors import InputError, named
 from simcore.inputs.ranges import Floats
+from simcore.inputs.rates import OwnPrices
 from simcore.inputs.scenario import parse_days
 from simcore.inputs.traffic import check_timezone
 

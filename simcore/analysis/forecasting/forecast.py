@@ -245,8 +245,8 @@ def forecast(
             scenario = scenario.model_copy(update={"budget_usd": None})
         result = _from_scenario(scenario, streams, days or scenario.days, exact, executor or threads, explain)
     else:
-        from simcore.analysis.billing.pricing import OwnPrices
         from simcore.analysis.forecasting.projection import from_ledger
+        from simcore.inputs.rates import OwnPrices
 
         check_size(runs, days or 30)
         prices = OwnPrices.parse({"models": models or {}, "discount": discount or 0})

@@ -10,7 +10,7 @@ import pandas as pd
 from simcore.analysis import words
 from simcore.analysis.billing import lineage
 from simcore.analysis.billing.history import History, history_of, on_day
-from simcore.analysis.billing.pricing import OwnPrices, by_model, price_rows
+from simcore.analysis.billing.pricing import by_model, price_rows
 from simcore.analysis.forecasting.backtest import LEAST_CASES, rolled
 from simcore.analysis.forecasting.drift import LASTING, WEEK, future_days, outlook, recency
 from simcore.analysis.forecasting.forecast import Forecast, price_source
@@ -20,7 +20,7 @@ from simcore.inputs.catalogue import BILLED
 from simcore.inputs.errors import named
 from simcore.inputs.ledger import codes, firsts, seconds
 from simcore.inputs.ranges import Floats
-from simcore.inputs.rates import Model
+from simcore.inputs.rates import OwnPrices
 from simcore.inputs.traffic import check_timezone
 
 
@@ -104,9 +104,7 @@ def _ahead(history: History, streams: Streams, days: int, prices: OwnPrices) -> 
         ranges=(),
         variance_from_ranges=None,
         seed=streams.seed,
-        prices=price_source(
-            [(prices.models.get(name) or Model()).has_rates for name in history.ledger["model"].dropna().unique()]
-        ),
+        prices=price_source([prices.model_named(name).has_rates for name in history.ledger["model"].dropna().unique()]),
         notes=tuple(_notes(history, factors, record)),
         past_usd=history.daily_usd,
         track_record=record,

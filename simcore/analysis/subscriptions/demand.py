@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from simcore.analysis.billing import lineage
-from simcore.analysis.billing.pricing import UNNAMED, OwnPrices
+from simcore.analysis.billing.pricing import UNNAMED, rates_by_group
 from simcore.analysis.billing.recount import each, recount
 from simcore.engine.compiled import Ints, Records
 from simcore.engine.logged import serve_all
-from simcore.engine.price import rate_rows
 from simcore.engine.quota import DAY, ROW
 from simcore.engine.streams import Streams
 from simcore.inputs import catalogue
@@ -21,7 +20,7 @@ from simcore.inputs.cache_rules import CacheRule
 from simcore.inputs.catalogue import FRESH, OUTPUT, READ, REQUESTS, WRITE, WRITE_LONG
 from simcore.inputs.ledger import billed_counts, codes, firsts, seconds
 from simcore.inputs.ranges import Floats
-from simcore.inputs.rates import Model, price_list
+from simcore.inputs.rates import OwnPrices
 
 TOOL_VENDORS = ("cursor", "github-copilot")  # who sell others' models under plans of their own
 
@@ -119,24 +118,10 @@ class Demand:
         return requests, serve_all(lineage.as_records([work.rule for work in self.kinds]), self._sorted[1], requests)
 
     def _rates(self, kinds: Sequence[Work], prompts: Floats) -> Floats:
-        """[BILLED, request] at the period's prices. NaN for a model that has none."""
-        tables = [np.full((1, self.counts.shape[1]), np.nan)]
-        at = np.zeros(len(prompts), np.int64)
-        prompts = prompts * ~self.ledger["is_sum"].to_numpy()
-        for kind, work in enumerate(kinds):
-            model = self.prices.models.get(work.model) or Model.model_construct(
-                provider=(work.listing and work.listing.provider) or ""
-            )
-            listed = price_list(
-                work.model, model, self.start, self.start, service_tier=work.tier, discount=self.prices.discount
-            )
-            if listed:
-                rows = np.flatnonzero(self._sorted[1] == kind)
-                at[rows] = sum(map(len, tables)) + rate_rows(
-                    listed, listed.origin + self.rows["time"][rows] % 86400, prompts[rows]
-                )
-                tables.append(listed.usd_per_token[0])
-        return np.concatenate(tables).T.take(at, axis=1)
+        """[BILLED, request] at the period's prices."""
+        sales = [(work.model, work.provider, work.tier, False) for work in kinds]
+        times = self.start // 86400 * 86400 + self.rows["time"] % 86400
+        return rates_by_group(sales, self._sorted[1], self.prices, times, prompts * ~self.ledger["is_sum"].to_numpy()).T
 
     def billed(self, kinds: tuple[Work, ...]) -> Billed:
         """With each kind of request changed to the one in its place in `kinds`."""

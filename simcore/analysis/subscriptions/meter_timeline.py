@@ -14,6 +14,7 @@ from simcore.analysis.subscriptions.metering import replay_log
 from simcore.analysis.subscriptions.offers import Plans, offers
 from simcore.engine.streams import Streams
 from simcore.inputs.errors import InputError, suggest
+from simcore.inputs.ranges import median
 from simcore.inputs.scenario import Scenario
 
 
@@ -41,7 +42,7 @@ class MeterTimeline(Answer):
 
 
 def meter_timeline(source: Source, plan: str, plans: Plans = None, **terms: Any) -> MeterTimeline:
-    """As logged, with each limit at its median. Of several people, the first."""
+    """As logged, times any `usage`, with each limit at its median. Of several people, the first."""
     if isinstance(source, Scenario):
         terms["interactive"] = any(workload.interactive for workload in source.workloads.values())
         source, terms = sample_ledger(source, at_median=True), {"models": source.models} | terms
@@ -50,9 +51,9 @@ def meter_timeline(source: Source, plan: str, plans: Plans = None, **terms: Any)
     if plan not in limited:
         raise InputError(f"plan: {plan!r} has no meter for this work. {suggest(plan, limited)}")
     seat, limits = found.seat(plan, as_logged=True), found.plans[plan].limits
-    trace = replay_log(seat, found.demand, found.demand.people[0])[1]
+    trace = replay_log(seat, found.demand, found.demand.people[0], usage=median(found.terms.usage))[1]
     labels, times = [limit.label for limit in limits], as_times(trace["time"])
     shares = pd.DataFrame(trace["used"][:, : len(limits)] / seat.meters["size"], times, labels)
     closes = pd.DataFrame(trace["closes"][:, : len(limits)], times, labels)
-    notes = ("Each limit is at the middle of its estimate.",) * found.plans[plan].is_estimate
-    return MeterTimeline(found.plans[plan].title or plan, shares, closes, trace["stopped_by"] >= 0, notes)
+    notes = ("Each limit is at the middle of its estimate.",) if found.plans[plan].is_estimate else ()
+    return MeterTimeline(found.plans[plan].title, shares, closes, trace["stopped_by"] >= 0, notes)

@@ -18,7 +18,7 @@ from simcore.inputs.dists import Get
 from simcore.inputs.errors import InputError, suggest
 from simcore.inputs.plans import POLICIES, WINDOWS, Plan, is_match
 from simcore.inputs.ranges import Floats
-from simcore.inputs.rates import Model
+from simcore.inputs.rates import AS_LISTED
 
 A_MONDAY = 4 * 86400  # 5 January 1970
 _METERED = ("input", "cache_read", "cache_write", "cache_write", "output", "request")  # in the order of BILLED
@@ -26,7 +26,7 @@ _METERED = ("input", "cache_read", "cache_write", "cache_write", "output", "requ
 
 def _on_model(work: Work, name: str, demand: Demand) -> Work:
     listing = catalogue.find(name)
-    model = demand.prices.models.get(name) or Model.model_construct()
+    model = demand.prices.model_named(name)
     if listing is None and not model.has_rates:
         raise InputError(f"model: no price is known for {name!r}. {suggest(name, catalogue.model_names())}")
     return replace(work, model=name, provider="", tier="standard", rule=same_or_nearest(work.rule, listing, model))
@@ -36,7 +36,7 @@ def with_cache(work: Work, name: str) -> Work:
     """A vendor's tool sets the lifetime of its main conversations."""
     if not (name and work.is_own and work.is_main and work.rule != OFF and work.listing):
         return work
-    model = Model.model_construct()
+    model = AS_LISTED
     return (
         replace(work, rule=cache_rule(name, work.listing, model)) if name in cache_names(work.listing, model) else work
     )
@@ -201,9 +201,12 @@ def run_seat(
     return totals, trace
 
 
-def replay_log(seat: Seat, demand: Demand, person: Person, is_traced: bool = True) -> tuple[Record, Records]:
+def replay_log(
+    seat: Seat, demand: Demand, person: Person, is_traced: bool = True, usage: float = 1
+) -> tuple[Record, Records]:
     """A person's own log on the plan: its TOTALS, and the TRACE of each request that the plan serves."""
     days = demand.as_logged(person)
+    days["scale"] = usage
     totals, trace = run_seat(
         seat, demand, days, np.zeros(1, int), is_traced * (days["end"] - days["first"]).item(), True
     )

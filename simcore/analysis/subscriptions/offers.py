@@ -9,19 +9,30 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from simcore.analysis.billing.pricing import OwnPrices
 from simcore.analysis.sources import Source
 from simcore.analysis.subscriptions.demand import Demand, Work
-from simcore.analysis.subscriptions.demand_sources import OFFLINE, Hybrid, from_ledger, from_scenarios
-from simcore.analysis.subscriptions.metering import Seat, change_of, is_vendors, run_seat, seat_on, with_cache
+from simcore.analysis.subscriptions.demand_logged import from_ledger
+from simcore.analysis.subscriptions.demand_simulated import from_scenarios
+from simcore.analysis.subscriptions.hybrid import OFFLINE, Hybrid
+from simcore.analysis.subscriptions.metering import (
+    Seat,
+    change_of,
+    is_vendors,
+    replay_log,
+    run_seat,
+    seat_on,
+    with_cache,
+)
 from simcore.analysis.subscriptions.readings import informed
 from simcore.engine.compiled import Ints, Records
 from simcore.engine.streams import Streams
+from simcore.engine.workers import on_workers
 from simcore.inputs.dates import MONTH_DAYS
 from simcore.inputs.dists import at_median
 from simcore.inputs.errors import InputError
 from simcore.inputs.plans import PAY_AS_YOU_GO, POLICIES, Patterns, Plan, load_plans
 from simcore.inputs.ranges import Amount, Floats
+from simcore.inputs.rates import OwnPrices
 from simcore.inputs.scenario import Scenario
 from simcore.inputs.schema import one_of
 from simcore.inputs.traffic import Timezone
@@ -145,6 +156,21 @@ class Offers:
         fee = drawn("annual_fee_usd" if self.terms.annual and plan.annual_fee_usd is not None else "fee_usd") * months
         hourly = self.streams.get("wait_usd_per_hour", self.terms.wait_usd_per_hour).take(runs, mode="clip")
         return Bill(fee, api_usd - credit, totals["hours_lost"] * hourly + totals["late_usd"], credit, totals)
+
+    def bills(self, jobs: Sequence[tuple[str, Periods]]) -> list[Bill]:
+        """On several threads."""
+        for name, _ in jobs:
+            self.seat(name)  # made here, so that the threads only read
+        return on_workers(lambda job: self.bill(*job), jobs)
+
+    def history(self, name: str) -> dict[str, float] | None:
+        """Everyone's log on that plan, as logged and at the limits' medians. None for simulated demand."""
+        if self.demand.people[0].offset is None:
+            return None
+        seat = self.seat(name, as_logged=True)
+        totals = np.array([replay_log(seat, self.demand, person, False)[0] for person in self.demand.people])
+        counts = {key: int(totals[key].sum()) for key in ("requests_over_limit", "lockouts")}
+        return counts | {"api_usd": float((totals["unserved_usd"] + totals["overflow_usd"]).sum())}
 
 
 def _why_not(plan: Plan, kinds: Sequence[Work], seats: int) -> str:

@@ -9,7 +9,6 @@ from simcore.analysis.answer import Answer
 from simcore.analysis.sources import Source
 from simcore.analysis.subscriptions.offers import Plans, offers
 from simcore.engine.streams import Streams
-from simcore.engine.workers import on_workers
 from simcore.inputs.ranges import Floats
 
 VOLUMES = np.geomspace(0.1, 10, 17)
@@ -52,6 +51,6 @@ def plan_map(source: Source, plans: Plans = None, *, runs: int = 24, seed: int =
         wanted = weights * daily.sum(axis=1, keepdims=True) / weights.sum(axis=1, keepdims=True).clip(min=1e-300)
         days["scale"] *= np.divide(wanted, daily, out=np.ones_like(daily), where=daily > 0)
         shapes.append(replace(periods, days=days).scaled(VOLUMES))
-    jobs = [(name, shape) for name in found.eligible if found.seat(name) for shape in shapes]
-    usd = np.reshape(on_workers(lambda job: found.bill(*job).cost_usd, jobs), (-1, len(BURSTINESS), len(VOLUMES), runs))
-    return PlanMap(tuple(found.plans[name].title or name for name in found.eligible), usd.mean(axis=3))
+    bills = found.bills([(name, shape) for name in found.eligible for shape in shapes])
+    usd = np.reshape([bill.cost_usd for bill in bills], (-1, len(BURSTINESS), len(VOLUMES), runs))
+    return PlanMap(tuple(found.plans[name].title for name in found.eligible), usd.mean(axis=3))

@@ -12,10 +12,8 @@ from simcore.analysis.answer import Answer
 from simcore.analysis.forecasting.forecast import spread_of
 from simcore.analysis.sources import Source
 from simcore.analysis.subscriptions import duty
-from simcore.analysis.subscriptions.metering import replay_log
 from simcore.analysis.subscriptions.offers import Bill, Offers, Periods, Plans, offers
 from simcore.engine.streams import Streams
-from simcore.engine.workers import on_workers
 from simcore.inputs.plans import PAY_AS_YOU_GO, Plan
 from simcore.inputs.ranges import Floats, median
 
@@ -37,7 +35,7 @@ class Option:
 
     @property
     def title(self) -> str:
-        return self.plan.title or self.name
+        return self.plan.title
 
     @property
     def cost_usd(self) -> Floats:
@@ -181,9 +179,7 @@ def _flips(factors: Floats, costs: Mapping[str, Floats], best: str, plans: Mappi
     ]
     below = np.flatnonzero((winners != best) & (fine < 1))
     above = np.flatnonzero((winners != best) & (fine > 1))
-    return tuple(
-        Flip(float(fine[at]), plans[winners[at]].title or str(winners[at])) for at in (*below[-1:], *above[:1])
-    )
+    return tuple(Flip(float(fine[at]), plans[winners[at]].title) for at in (*below[-1:], *above[:1]))
 
 
 def _notes(found: Offers, options: list[Option], quota_flips: tuple[Flip, ...]) -> list[str]:
@@ -214,51 +210,45 @@ def _conversations(found: Offers, periods: Periods) -> float:
     return float((begun[periods.days["end"]] - begun[periods.days["first"]]).sum(axis=1).mean())
 
 
+def _curves(name: str, swept: Bill, full: Bill) -> tuple[Floats, Floats]:
+    """The mean cost at each of FACTORS on usage, and at each of their inverses on the limits.
+
+    The sweep has fewer runs, so it is pinned to the option's own mean at the present usage.
+    """
+    api, waiting = (usd.reshape(len(FACTORS), -1).mean(axis=1) for usd in (swept.api_usd, swept.waiting_usd))
+    now = (api + waiting)[FACTORS == 1].item()
+    pin = (full.api_usd + full.waiting_usd).mean() / now if now else 1
+    if name != PAY_AS_YOU_GO:  # a plan's sampling error does not grow with its overflow
+        pin = 1 + (pin - 1) * now / np.maximum(api + waiting, now or 1)
+    fee = full.fee_usd.mean()
+    return fee + pin * (api + waiting), fee + pin * (api / FACTORS + waiting)
+
+
 def choose(found: Offers) -> PlanChoice:
     """For the demand's one person."""
-    periods, (person,) = found.periods(0), found.demand.people
+    periods = found.periods(0)
     swept, tasks = periods.scaled(FACTORS, CURVE_RUNS), _conversations(found, periods)
-    for name in found.plans:
-        found.seat(name)  # made here, so that the threads only read
     jobs = [(name, swept) for name in found.eligible] + [(name, periods) for name in found.plans]
-    billed = on_workers(lambda job: found.bill(*job), jobs)
-    options = []
-    for name, bill in zip(found.plans, billed[len(found.eligible) :], strict=True):
-        history: dict[str, float] | None = None
-        if person.offset is not None:
-            totals = replay_log(found.seat(name, as_logged=True), found.demand, person, False)[0]
-            history = {key: int(totals[key]) for key in ("requests_over_limit", "lockouts")}
-            history |= {"api_usd": float(totals["unserved_usd"] + totals["overflow_usd"])}
-        options.append(
-            Option(name, found.plans[name], bill, found.changes[name], _use(found, name, bill, tasks), history)
-        )
-    options.sort(key=lambda option: option.cost_usd.mean())
-    eligible = tuple(option for option in options if option.name in found.eligible)
-
-    # The curves have fewer runs, so each is pinned to its option's own mean at the present usage.
-    curves, by_quota = {}, {}
-    for name, bill in zip(found.eligible, billed, strict=False):
-        full = next(option.bill for option in options if option.name == name)
-        parts = [part.reshape(len(FACTORS), -1).mean(axis=1) for part in (bill.api_usd, bill.waiting_usd)]
-        now = sum(part[FACTORS == 1].item() for part in parts)
-        pin = (full.api_usd + full.waiting_usd).mean() / now if now else 1
-        pin = 1 + (pin - 1) * now / np.maximum(parts[0] + parts[1], now or 1) if name != PAY_AS_YOU_GO else pin
-        curves[name] = full.fee_usd.mean() + pin * (parts[0] + parts[1])
-        by_quota[name] = full.fee_usd.mean() + pin * (parts[0] / FACTORS + parts[1])  # more use is less quota
-    flips = [
-        _flips(factors, usd, eligible[0].name, found.plans)
-        for factors, usd in ((FACTORS, curves), (1 / FACTORS, by_quota))
+    billed = found.bills(jobs)
+    bills = dict(zip(found.plans, billed[len(found.eligible) :], strict=True))
+    options = [
+        Option(name, found.plans[name], bill, found.changes[name], _use(found, name, bill, tasks), found.history(name))
+        for name, bill in sorted(bills.items(), key=lambda item: item[1].cost_usd.mean())
     ]
-    others = tuple(option for option in options if option.name not in found.eligible)
+    by_usage, by_quota = {}, {}
+    for name, bill in zip(found.eligible, billed, strict=False):
+        by_usage[name], by_quota[name] = _curves(name, bill, bills[name])
+    eligible = tuple(option for option in options if option.name in found.eligible)
+    quota_flips = _flips(1 / FACTORS, by_quota, eligible[0].name, found.plans)
     return PlanChoice(
-        eligible,
-        others,
-        found.not_offered,
-        curves,
-        flips[0],
-        flips[1],
-        found.demand.days,
-        tuple(_notes(found, options, flips[1])),
+        options=eligible,
+        others=tuple(option for option in options if option.name not in found.eligible),
+        not_offered=found.not_offered,
+        curves=by_usage,
+        usage_flips=_flips(FACTORS, by_usage, eligible[0].name, found.plans),
+        quota_flips=quota_flips,
+        days=found.demand.days,
+        notes=tuple(_notes(found, options, quota_flips)),
     )
 
 

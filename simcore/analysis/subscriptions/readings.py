@@ -17,6 +17,8 @@ from simcore.inputs.ranges import Z_95, Floats, Range
 from simcore.inputs.traffic import WEEKDAYS
 
 LEAST_SHARE = 0.05  # a meter shows whole percents, so less says too little
+FULL = 0.995
+_EVENLY = np.arange(1, 998) * 0.618034 % 1  # any first few of these are spread evenly from 0 to 1
 METER_ERROR = 0.15  # of the log size: our units are not quite the vendor's
 _HOURS = {"week": 168, "month": 720, "day": 24, "session": 5}
 _READING = re.compile(
@@ -64,7 +66,7 @@ def parse_reading(text: str, last_logged: pd.Timestamp) -> Reading:
             f'readings: {text!r} is not clear. Write one such as "62% of the week on Thursday" or '
             '"80% of the 5 hours on 2027-01-14 at 15:30". You may add ", resets Monday at 9".'
         ) from None
-    return Reading(hours, reset and reset - 3600 * hours, when.timestamp(), share, reset if share >= 0.995 else None)
+    return Reading(hours, reset and reset - 3600 * hours, when.timestamp(), share, reset if share >= FULL else None)
 
 
 def logged_readings(ledger: pd.DataFrame, times: Floats) -> dict[str, list[Reading]]:
@@ -84,7 +86,7 @@ def logged_readings(ledger: pd.DataFrame, times: Floats) -> dict[str, list[Readi
         ):
             first, top = window.iloc[0], window.loc[window["used"].idxmax()]
             share = (top["used"] - first["used"] + 1) / 100
-            reset = top["reset"] if top["used"] >= 99.5 else None
+            reset = top["reset"] if top["used"] >= 100 * FULL else None
             found.setdefault(plan.lower(), []).append(
                 Reading(minutes / 60, first["time"], top["time"], share, reset, person)
             )
@@ -104,9 +106,13 @@ def _posterior(prior: Range, bound: float, is_complete: bool) -> Range:
     return Range(first, last)
 
 
+def _limit_of(plan: Plan, hours: float) -> Limit | None:
+    return next((limit for limit in plan.limits if limit.typical_hours == hours), None)
+
+
 def _window(name: str, plan: Plan, reading: Reading, demand: Demand) -> tuple[float, float]:
     """The units that the logs show in a reading's span, and when its window closes."""
-    like = next((limit for limit in plan.limits if limit.typical_hours == reading.hours), None)
+    like = _limit_of(plan, reading.hours)
     limit = (like or Limit(hours=reading.hours, window="anchored", units=1)).model_copy(update={"units": np.inf})
     probe = plan.model_copy(
         update={"limits": (limit, Limit.model_construct(hours=1e9, window="anchored", units=np.inf))}
@@ -154,6 +160,34 @@ def _held_back(demand: Demand, person: int, lockouts: list[tuple[float, float]])
     return float(max(usual[locked % 24].sum() - usd[np.isin(times // 3600, locked)].sum(), 0) / max(usd.sum(), 1e-300))
 
 
+def _typed(text: str, name: str, plan: Plan, last_logged: pd.Timestamp) -> Reading:
+    reading = parse_reading(text, last_logged)
+    if _limit_of(plan, reading.hours) is None:
+        labels = ", ".join(dict.fromkeys(limit.label for limit in plan.limits))
+        raise InputError(f"readings: {name} has no such limit as in {text!r}. It has: {labels}.")
+    if reading.share < LEAST_SHARE:
+        raise InputError(f"readings: {text!r} is too small to tell a size from. Give one of {LEAST_SHARE:.0%} or more.")
+    return reading
+
+
+def _by_plan(
+    plans: Mapping[str, Plan], demand: Demand, typed: Sequence[str], on_plan: str | None, timezone: str
+) -> dict[str, list[Reading]]:
+    """Logged and typed readings. Those of a plan that is not known are under ""."""
+    if on_plan is not None and on_plan not in plans:
+        raise InputError(f"on_plan: {on_plan!r} is not known. {suggest(on_plan, plans)}")
+    by_name = {plan.logged_as: name for name, plan in plans.items() if plan.logged_as}
+    readings: dict[str, list[Reading]] = {}
+    for logged_as, found in logged_readings(demand.ledger, demand.rows["time"]).items():
+        readings.setdefault(on_plan or by_name.get(logged_as, ""), []).extend(found)
+    if typed:
+        if on_plan is None or len(demand.people) > 1 or demand.people[0].offset is None:
+            raise InputError("readings: give one person's logs, and name the plan that they were on with `on_plan`.")
+        last_logged = demand.ledger["time"].max().tz_convert(timezone)
+        readings.setdefault(on_plan, []).extend(_typed(text, on_plan, plans[on_plan], last_logged) for text in typed)
+    return readings
+
+
 def informed(
     plans: Mapping[str, Plan],
     demand: Demand,
@@ -163,57 +197,32 @@ def informed(
     timezone: str,
 ) -> tuple[dict[str, Plan], Demand]:
     """The plans with their sizes narrowed, and the demand with what limits kept out of the logs."""
-    if on_plan is not None and on_plan not in plans:
-        raise InputError(f"on_plan: {on_plan!r} is not known. {suggest(on_plan, plans)}")
-    if typed and (on_plan is None or len(demand.people) > 1 or demand.people[0].offset is None):
-        raise InputError("readings: give one person's logs, and name the plan that they were on with `on_plan`.")
-    by_name = {plan.logged_as: name for name, plan in plans.items() if plan.logged_as}
-    readings: dict[str | None, list[Reading]] = {}
-    for logged_as, found in logged_readings(demand.ledger, demand.rows["time"]).items():
-        readings.setdefault(on_plan or by_name.get(logged_as), []).extend(found)
-    for text in typed:
-        reading = parse_reading(text, demand.ledger["time"].max().tz_convert(timezone))
-        if reading.hours not in (
-            windows := {limit.typical_hours: limit.label for limit in plans[on_plan or ""].limits[::-1]}
-        ):
-            raise InputError(
-                f"readings: {on_plan} has no such limit as in {text!r}. It has: {', '.join(windows.values())}."
-            )
-        if reading.share < LEAST_SHARE:
-            raise InputError(
-                f"readings: {text!r} is too small to tell a size from. Give one of {LEAST_SHARE:.0%} or more."
-            )
-        readings.setdefault(on_plan, []).append(reading)
-
-    plans, notes, lockouts = dict(plans), [], [[] for _ in demand.people]  # type: ignore[var-annotated]
-    for name, found in readings.items():
+    plans, notes = dict(plans), []
+    lockouts: dict[int, list[tuple[float, float]]] = {}
+    for name, readings in _by_plan(plans, demand, typed, on_plan, timezone).items():
         bounds: dict[float, float] = {}
-        for reading in found:
+        for reading in readings:
             closes = reading.full_until
-            if (
-                name
-                and reading.share >= LEAST_SHARE
-                and any(limit.typical_hours == reading.hours for limit in plans[name].limits)
-            ):
+            if name and reading.share >= LEAST_SHARE and _limit_of(plans[name], reading.hours):
                 units, reset = _window(name, plans[name], reading, demand)
                 bounds[reading.hours] = max(bounds.get(reading.hours, 0), units / reading.share)
-                closes = closes or (reset if reading.since is None and reading.share >= 0.995 else None)
-            lockouts[reading.person] += [(reading.time, closes)] if closes else []
+                closes = closes or (reset if reading.since is None and reading.share >= FULL else None)
+            if closes:
+                lockouts.setdefault(reading.person, []).append((reading.time, closes))
         for hours, bound in bounds.items():
             if not bound:
                 notes.append("A reading falls in a window where the logs show no use, so it says nothing.")
                 continue
-            plans = _narrowed(plans, name or "", hours, bound, is_complete)
-            limit = next(limit for limit in plans[name or ""].limits if limit.typical_hours == hours)
+            plans = _narrowed(plans, name, hours, bound, is_complete)
+            limit = next(limit for limit in plans[name].limits if limit.typical_hours == hours)
+            size = f"{bound:,.0f} units" + ("" if is_complete else " or more")
             notes.append(
-                f"Meter readings put the {limit.label} limit of {name} at {bound:,.0f} units"
-                f"{' or more' * (not is_complete)}; it is taken as {limit.units}."
+                f"Meter readings put the {limit.label} limit of {name} at {size}; it is taken as {limit.units}."
             )
     people = list(demand.people)
-    for index, spans in enumerate(lockouts):
-        if spans and (share := _held_back(demand, index, spans)) > 0.005:
-            people[index] = replace(people[index], usage=1 + 2 * share * (np.arange(1, 998) * 0.618034 % 1))
-            notes.append(
-                f"A full meter stopped {people[index].name}, so demand is taken as about {share:.0%} above the log."
-            )
+    for index, spans in sorted(lockouts.items()):
+        if (share := _held_back(demand, index, spans)) > 0.005:
+            people[index] = replace(people[index], usage=1 + 2 * share * _EVENLY)
+            who = people[index].name
+            notes.append(f"A full meter stopped {who}, so demand is taken as about {share:.0%} above the log.")
     return plans, demand.with_people(people, *notes)

@@ -12,7 +12,6 @@ from simcore.analysis import words
 from simcore.analysis.answer import Answer
 from simcore.analysis.forecasting.forecast import spread_of
 from simcore.analysis.sources import Source
-from simcore.analysis.subscriptions.metering import replay_log
 from simcore.analysis.subscriptions.offers import Offers, Plans, offers
 from simcore.analysis.subscriptions.seating import Tie, best_seats, total_usd
 from simcore.engine.streams import Streams
@@ -32,7 +31,7 @@ class Team(Answer):
     cost_usd: Floats  # of the best seats, in each run
     one_for_all: Mapping[str, Floats]  # the same with everyone on one plan, cheapest first
     titles: Mapping[str, str]
-    history: Mapping[str, Mapping[str, int]]  # for each plan: the logs, replayed as logged
+    history: Mapping[str, Mapping[str, float] | None]  # for each plan: the logs, replayed as logged
     not_offered: Mapping[str, str]
     days: int
     notes: tuple[str, ...]
@@ -62,7 +61,7 @@ class Team(Answer):
 
     def to_dict(self) -> dict[str, Any]:
         plans = [
-            {"name": name, "title": self.titles[name], "cost_usd": spread_of(usd), "history": self.history.get(name)}
+            {"name": name, "title": self.titles[name], "cost_usd": spread_of(usd), "history": self.history[name]}
             for name, usd in self.one_for_all.items()
         ]
         return {
@@ -172,16 +171,11 @@ def team(
         "chance_runs_out": (lockouts[seat, chosen] > 0).mean(axis=1),
     }
     for_all = {name: total_usd(costs, ties, np.full(len(people), index)) for index, name in enumerate(names)}
-    history = {}
-    for name in names if found.demand.people[0].offset is not None else ():
-        logs = [
-            replay_log(found.seat(name, as_logged=True), found.demand, person, False)[0]
-            for person in found.demand.people
-        ]
-        history[name] = {key: int(sum(totals[key] for totals in logs)) for key in ("requests_over_limit", "lockouts")}
-    notes = [
-        "Most quota sizes are unpublished, so they are estimates, drawn once for the whole team in each run."
-    ] * any(found.plans[name].is_estimate for name in names)
+    notes = []
+    if any(found.plans[name].is_estimate for name in names):
+        notes.append(
+            "Most quota sizes are unpublished, so they are estimates, drawn once for the whole team in each run."
+        )
     if len(people) > len(everyone):
         notes.append(f"The {len(people):,} seats are drawn from {words.count(len(everyone), 'pattern')} of use.")
     if any(found.plans[names[i]].pooled for i in chosen):
@@ -190,8 +184,8 @@ def team(
         pd.DataFrame(table).sort_values("api_usd", ascending=False, ignore_index=True),
         total_usd(costs, ties, chosen),
         dict(sorted(for_all.items(), key=lambda item: item[1].mean())),
-        {name: found.plans[name].title or name for name in names},
-        history,
+        {name: found.plans[name].title for name in names},
+        {name: found.history(name) for name in names},
         found.not_offered | {name: f"it is {change}" for name, change in found.changes.items() if name not in names},  # type: ignore[operator]
         found.demand.days,
         (*notes, *found.demand.notes),

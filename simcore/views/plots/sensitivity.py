@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from simcore.analysis import words
 from simcore.analysis.choices.sensitivity import Sensitivity
-from simcore.analysis.words import percent
 from simcore.views.style import BLUE, GREY, ORANGE, SKY, headline, money_ticks, panes, ticks
 from simcore.views.text import shortened
 
@@ -23,7 +23,7 @@ def draw(result: Sensitivity, figure: Figure) -> None:
             label=f"at its {end}",
         )
     tornado.axvline(result.middle_usd, color=GREY, linewidth=0.8)
-    tornado.set_yticks(places, [shortened(key.removeprefix("workloads."), 34) for key in inputs.index])
+    tornado.set_yticks(places, [shortened(words.key(key), 34) for key in inputs.index])
     shares.barh(places, 100 * inputs["total"], 0.6, color=SKY, label="with the others")
     shares.barh(places, 100 * inputs["first_order"], 0.6, color=BLUE, label="alone")
     shares.set(yticks=[], xlim=(0, 100), xlabel="Share of the variance")
@@ -33,4 +33,4 @@ def draw(result: Sensitivity, figure: Figure) -> None:
     money_ticks(tornado.xaxis, 4)
     ticks(shares.xaxis, "{}%", 4)
     headline(tornado, "The bill, one input at a time")
-    headline(shares, f"The first alone makes {percent(inputs['first_order'].iloc[0])}")
+    headline(shares, f"The first alone makes {words.percent(inputs['first_order'].iloc[0])}")

@@ -5,7 +5,6 @@ from datetime import date
 from typing import Any
 
 from simcore.analysis import words
-from simcore.analysis.billing.pricing import OwnPrices
 from simcore.analysis.billing.usage import hit_rate
 from simcore.analysis.sources import Source
 from simcore.inputs import catalogue
@@ -13,7 +12,7 @@ from simcore.inputs.catalogue import FRESH, OUTPUT, READ, WRITE, WRITE_LONG
 from simcore.inputs.dates import midnights
 from simcore.inputs.plans import Plan, is_match
 from simcore.inputs.ranges import Range
-from simcore.inputs.rates import Model, PriceList, price_list
+from simcore.inputs.rates import Model, OwnPrices, PriceList, price_list
 from simcore.inputs.scenario import Scenario
 from simcore.inputs.schema import plain
 from simcore.views.tables import TextTable
@@ -54,7 +53,7 @@ def _stated(scenario: Scenario) -> Iterator[tuple[str, str, str]]:
     for key, value in items.items():
         is_measured = any(is_match(key, pattern) for pattern in scenario.measured)
         basis = "measured" if is_measured else "estimated" if "Range(" in repr(value) else "assumed"
-        yield key.removeprefix("workloads.").replace(".", ": ", 1).replace("_", " "), _say(value), basis
+        yield words.key(key), _say(value), basis
 
 
 def assumptions(source: Source, others: list[tuple[str, str, str]]) -> TextTable:
@@ -74,7 +73,7 @@ def assumptions(source: Source, others: list[tuple[str, str, str]]) -> TextTable
 def plan_limits(plans: Mapping[str, Plan]) -> TextTable:
     rows = [
         (
-            plan.title or name,
+            plan.title,
             f"${_say(plan.fee_usd)}",
             "; ".join(f"{limit.label} {_say(limit.units)}" for limit in plan.limits),
             "estimated" if plan.is_estimate else "published" if plan.source else "assumed",
@@ -94,7 +93,7 @@ def _differs(listed: PriceList, name: str, model: Model, day: date, own: OwnPric
 def rates(source: Source, own: OwnPrices, on: date, listed_by: str) -> TextTable:
     """USD per million tokens at the lowest tier and the standard service, after any discount."""
     if isinstance(source, Scenario):
-        own = OwnPrices.model_construct(models=source.models, discount=source.discount)
+        own = source
         names = [
             model or w.model
             for w in source.workloads.values()
@@ -104,7 +103,7 @@ def rates(source: Source, own: OwnPrices, on: date, listed_by: str) -> TextTable
         names = source["model"].dropna().value_counts().index[:20].tolist()
     when, rows = midnights(on, 0, "UTC")[0], []
     for name in dict.fromkeys(names):
-        model = own.models.get(name) or Model()
+        model = own.model_named(name)
         if listed := price_list(name, model, when, when, discount=own.discount):
             listing = None if model.has_rates else catalogue.find(name, model.provider)
             changes = catalogue.change_dates(listing) if listing else [change.on for change in model.changes]

@@ -1,0 +1,124 @@
+"""Demand from scenarios."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from simcore.analysis.runs import billing, prepared, requests_a_run, requests_by_run, start_of
+from simcore.analysis.sample import as_columns, as_times
+from simcore.analysis.subscriptions.demand import Demand, Person, cut_into_days
+from simcore.analysis.subscriptions.hybrid import Hybrid, with_offline
+from simcore.engine.streams import Streams
+from simcore.inputs.dates import midnights
+from simcore.inputs.errors import InputError
+from simcore.inputs.ledger import as_ledger, codes, seconds
+from simcore.inputs.ranges import Floats
+from simcore.inputs.rates import OwnPrices
+from simcore.inputs.scenario import Scenario
+from simcore.inputs.workload import Workload
+
+ROWS, MOST_ROWS = 600_000, 4_000_000  # that a scenario's periods aim at, and may reach
+LEAST_PERIODS = 8
+
+
+def _only(scenario: Scenario, names: Iterable[str]) -> Scenario:
+    return scenario.model_copy(update={"workloads": {name: scenario.workloads[name] for name in names}, "caps": {}})
+
+
+def _simulated(scenario: Scenario, streams: Streams) -> pd.DataFrame:
+    """The requests of several periods."""
+    frames, parts = [], prepared(scenario, streams)
+    for number, (part, workload) in enumerate(parts):
+        stated = part.workload
+        requests, counts, usd = zip(*requests_by_run(workload), strict=True)
+        labels = {
+            "time": as_times(workload.start + np.concatenate([each["time"] for each in requests])),
+            "model": stated.model,
+            "provider": scenario.model_of(stated).provider or None,
+            "service_tier": stated.tier,
+            "period": np.repeat(np.arange(streams.runs), list(map(len, requests))),
+            "chat": np.concatenate([each["conversation"] for each in requests]).astype(int) * len(parts) + number,
+            "is_own": stated.interactive,
+            "is_patient": stated.is_patient,
+        }
+        frames.append(pd.DataFrame(labels | as_columns(np.concatenate(counts), np.concatenate(usd))))
+    return pd.concat(frames, ignore_index=True)
+
+
+def _is_listed(workload: Workload, hybrid: Hybrid) -> bool:
+    """Whether a personal plan could carry it."""
+    return hybrid.offline == "idle" if workload.is_patient else workload.interactive
+
+
+def _periods(label: str, listed: Scenario, streams: Streams, people: int) -> Streams:
+    """As many periods as there is room to list."""
+    probe = replace(streams, runs=20, ranges={}) if streams.points == 1 else streams
+    rows = max(requests_a_run([workload for _, workload in prepared(listed, probe)]), 1)
+    if rows * 2 > MOST_ROWS:
+        raise InputError(
+            f"{label}: a period holds {rows:,.0f} requests, and plans can meter {MOST_ROWS // 2:,}. Use fewer days."
+        )
+    count = max(ROWS / people / rows, min(LEAST_PERIODS, MOST_ROWS / rows))
+    return streams if streams.points > 1 else replace(streams, runs=int(min(count, streams.runs)))
+
+
+def _usd_by_model(scenario: Scenario, periods: Streams) -> dict[str, Floats]:
+    billed = billing(scenario, periods, scenario.days)
+    usd: dict[str, Floats] = {}
+    for name, bill in billed.bills.items():
+        model = billed.parts[name].workload.model
+        usd[model] = usd.get(model, 0) + bill.daily_usd.sum(axis=1)
+    return usd
+
+
+def _in_order(frames: list[pd.DataFrame], hybrid: Hybrid) -> pd.DataFrame:
+    """One ledger, by person, period and time."""
+    labels = {"time": as_times(np.zeros(0)), "is_own": False, "is_patient": False, "person": 0, "period": 0, "chat": 0}
+    nothing = pd.DataFrame(labels | as_columns(np.zeros((0, 5)), np.zeros(0)))
+    ledger = pd.concat(frames or [nothing], ignore_index=True)
+    # Numbers serve as names here, since text for so many rows would take longer than the rest.
+    ledger = as_ledger(ledger).assign(user=codes(ledger, "person", "period"), conversation=ledger["chat"])
+    if hybrid.offline == "idle":
+        ledger = with_offline(ledger, ledger["is_patient"].to_numpy(), "idle", lambda rows: rows["cost_usd"])
+    times, accounts = seconds(ledger), ledger["user"].to_numpy()
+    if np.where(np.diff(accounts) == 0, np.diff(times) >= 0, np.diff(accounts) > 0).all():  # as with one workload each
+        return ledger
+    return ledger.iloc[np.lexsort((times, ledger["period"], ledger["person"]))].reset_index(drop=True)
+
+
+def from_scenarios(scenarios: Mapping[str, Scenario], streams: Streams, hybrid: Hybrid, carries_any: bool) -> Demand:
+    """Each scenario is a person. Unless a plan `carries_any` work, only their own is listed request by request."""
+    lead = next(iter(scenarios.values()))
+    frames, counts, others = [], [], []
+    for person, (label, scenario) in enumerate(scenarios.items()):
+        if scenario.days != lead.days:
+            raise InputError(f"{label}: days: the personas' periods differ. Give each {lead.days} days.")
+        scenario = scenario.with_changes({"start": start_of(lead)})
+        if hybrid.offline == "batch":
+            patient = [name for name, workload in scenario.workloads.items() if workload.is_patient]
+            scenario = scenario.with_changes({f'workloads."{name}".batch': True for name in patient})
+        listed = [name for name, work in scenario.workloads.items() if carries_any or _is_listed(work, hybrid)]
+        periods = _periods(label, _only(scenario, listed), streams, len(scenarios))
+        counts.append(periods.runs)
+        others.append(_usd_by_model(_only(scenario, [n for n in scenario.workloads if n not in listed]), periods))
+        if listed:
+            frames.append(_simulated(_only(scenario, listed), periods).assign(person=person))
+
+    ledger, start = _in_order(frames, hybrid), midnights(start_of(lead), 0, lead.timezone)[0]
+    times, people, begins = seconds(ledger), [], start + 86400.0 * np.arange(lead.days)
+    keys = ledger["person"].to_numpy() * streams.runs + ledger["period"].to_numpy()
+    for number, (label, other) in enumerate(zip(scenarios, others, strict=True)):
+        bounds = np.searchsorted(keys, number * streams.runs + np.arange(counts[number] + 1))
+        days = np.array([cut_into_days(times[first:end], first, begins) for first, end in pairwise(bounds)])
+        days["first"][:, 0], days["end"][:, -1] = bounds[:-1], bounds[1:]  # conversations run past the period
+        people.append(Person(label, days, None, other_usd=other))
+
+    notes = []
+    if min(counts) < min(50, streams.runs):
+        notes.append(f"The work is so large that only {min(counts)} periods of it are simulated.")
+    models = {name: model for scenario in scenarios.values() for name, model in scenario.models.items()}
+    prices = OwnPrices.model_construct(models=models, discount=lead.discount)
+    return Demand(ledger, tuple(people), start, lead.days, prices, tuple(notes))

@@ -1,0 +1,43 @@
+"""Work that can wait, beside a person's own."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from simcore.analysis.billing import lineage
+from simcore.analysis.sample import as_times
+from simcore.inputs.ledger import seconds
+
+OFFLINE = ("api", "batch", "idle")
+
+
+@dataclass(frozen=True)
+class Hybrid:
+    """What is one person's own work, and what to do with work that can wait."""
+
+    interactive: bool | None = None  # for a ledger; judged from it unless given
+    offline: str = "api"  # one of OFFLINE
+    offline_projects: Sequence[str] = ()
+
+
+def with_offline(
+    ledger: pd.DataFrame, is_patient: np.ndarray, policy: str, reprice: Callable[[pd.DataFrame], np.ndarray]
+) -> pd.DataFrame:
+    """Patient work stays on the API, goes to its batch service, or moves to the person's quietest hours."""
+    ledger = ledger.assign(is_own=np.where(is_patient, policy == "idle", ledger["is_own"]))
+    if policy == "batch" and is_patient.any():
+        batched = ledger.assign(service_tier=ledger["service_tier"].mask(is_patient, "batch"))
+        usd = reprice(batched)
+        return batched.assign(cost_usd=np.where(is_patient & (usd < ledger["cost_usd"]), usd, ledger["cost_usd"]))
+    if policy == "idle" and is_patient.any():
+        times = seconds(ledger)
+        busy = np.bincount((times[~is_patient] // 3600 % 24).astype(int), minlength=24)
+        # Five hours for the work, and five more for its window to close before the person is back.
+        quiet = 3600 * np.argmin(sum(np.roll(busy, -hour) for hour in range(10)))
+        began = pd.Series(times).groupby(lineage.conversations(ledger)).transform("min").to_numpy()
+        # They keep their order, within five hours of the same day.
+        moved = began // 86400 * 86400 + quiet + began % 86400 * 5 / 24 + times - began
+        ledger = ledger.assign(time=as_times(np.where(is_patient, moved, times)))
+    return ledger

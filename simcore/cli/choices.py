@@ -1,0 +1,182 @@
+"""Commands about what to choose."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import simcore
+from simcore.cli.shared import (
+    AsJson,
+    Picture,
+    PlanFile,
+    Rates,
+    Runs,
+    Seed,
+    Settings,
+    Sources,
+    Timezone,
+    load,
+    own_rates,
+    present,
+)
+from simcore.inputs.errors import InputError
+
+
+def break_even(
+    sources: Sources,
+    a: Annotated[list[str], typer.Option("-a", "--a", metavar="OPTION", help="A plan's name, or KEY=VALUE.")],
+    b: Annotated[list[str], typer.Option("-b", "--b", metavar="OPTION", help="The other option. Both may repeat.")],
+    vary: Annotated[str, typer.Option(metavar="KEY", help="A scenario's key, or usage as a factor.")] = "usage",
+    low: Annotated[str | None, typer.Option("--from", help="A twentieth of its value unless given.")] = None,
+    high: Annotated[str | None, typer.Option("--to", help="Twenty times its value unless given.")] = None,
+    settings: Settings = None,
+    plans: PlanFile = None,
+    points: Annotated[int, typer.Option(help="On the curve.")] = 20,
+    runs: Annotated[int | None, typer.Option(help="Periods to simulate at each point.")] = None,
+    seed: Seed = 0,
+    picture: Picture = None,
+    as_json: AsJson = False,
+) -> None:
+    """Where do two options cost the same?"""
+    source = load(sources, settings)
+    result = simcore.break_even(source, a, b, vary, low, high, plans=plans, points=points, runs=runs, seed=seed)
+    present(result, as_json, picture)
+
+
+def plans(
+    sources: Sources,
+    plans: PlanFile = None,
+    overflow: Annotated[str, typer.Option(help="At a limit: api, wait or lighter.")] = "api",
+    wait_price: Annotated[str, typer.Option(metavar="USD", help="Of an hour of work that a lockout holds up.")] = "50",
+    lighter_model: Annotated[str, typer.Option(help="In place of the plan's own.")] = "",
+    on_plan: Annotated[str | None, typer.Option(metavar="NAME", help="The plan that the logs were made on.")] = None,
+    readings: Annotated[
+        list[str] | None, typer.Option("--reading", help='Such as "62% of the week on Thursday".')
+    ] = None,
+    complete_logs: Annotated[
+        bool, typer.Option("--complete-logs", help="The logs show all that the readings count.")
+    ] = False,
+    seats: Annotated[int | None, typer.Option(help="Scale the people up to a team of this size.")] = None,
+    annual: Annotated[bool, typer.Option("--annual", help="At the price of a year's contract.")] = False,
+    other_vendors: Annotated[bool, typer.Option("--other-vendors", help="Their plans may be recommended too.")] = False,
+    interactive: Annotated[
+        bool | None, typer.Option("--interactive/--service", help="Whose work logs are.", show_default=False)
+    ] = None,
+    offline: Annotated[str, typer.Option(help="Work that can wait: api, batch or idle.")] = "api",
+    offline_projects: Annotated[
+        list[str] | None, typer.Option("--offline-project", help="In logs, work that can wait.")
+    ] = None,
+    settings: Settings = None,
+    timezone: Timezone = None,
+    rates: Rates = None,
+    runs: Annotated[int | None, typer.Option(help="Months to simulate: 1,000 for one person, 200 for a team.")] = None,
+    seed: Seed = 0,
+    picture: Picture = None,
+    as_json: AsJson = False,
+) -> None:
+    """Which plan should I buy? For several people, which seats?"""
+    from simcore.inputs.dates import local_timezone
+
+    terms: dict[str, Any] = {
+        "overflow": overflow,
+        "wait_usd_per_hour": wait_price,
+        "lighter_model": lighter_model,
+        "annual": annual,
+    }
+    terms |= {"on_plan": on_plan, "readings": readings or (), "complete_logs": complete_logs}
+    terms |= {"offline": offline, "offline_projects": offline_projects or (), "interactive": interactive}
+    terms |= {
+        "other_vendors": other_vendors,
+        "timezone": timezone or local_timezone(),
+        "seed": seed,
+        **own_rates(rates),
+    }
+    terms |= {} if runs is None else {"runs": runs}
+    if len(sources) > 1 and all(source.lower().endswith(".toml") for source in sources):
+        personas = {Path(source).stem: load([source], settings) for source in sources}
+        return present(simcore.team(personas, plans, seats=seats, **terms), as_json, picture)
+    source = load(sources, settings, timezone)
+    result = (
+        simcore.plans(source, plans, **terms) if seats is None else simcore.team(source, plans, seats=seats, **terms)
+    )
+    present(result, as_json, picture)
+
+
+def compare(
+    sources: Sources,
+    options: Annotated[
+        list[str], typer.Option("-o", "--option", metavar="KEY=VALUE[;...]", help="Once for each option.")
+    ],
+    x: Annotated[str | None, typer.Option("--x", metavar="KEY[:LOW:HIGH]", help="With --y, map the winner.")] = None,
+    y: Annotated[str | None, typer.Option("--y", metavar="KEY[:LOW:HIGH]")] = None,
+    settings: Settings = None,
+    seed: Seed = 0,
+    picture: Picture = None,
+    as_json: AsJson = False,
+) -> None:
+    """Which of these options is cheapest, and by how much?"""
+    source, stated = load(sources, settings), [option.split(";") for option in options]
+    if not (x or y):
+        return present(simcore.compare(source, stated, seed=seed), as_json, picture)
+    if not (x and y) or any(axis.count(":") not in (0, 2) for axis in (x, y)):
+        raise InputError("--x, --y: a map needs both, each as KEY or KEY:LOW:HIGH.")
+    axes = [tuple(axis.split(":")) if ":" in axis else axis for axis in (x, y)]
+    present(simcore.winner_map(source, stated, *axes, seed=seed), as_json, picture)
+
+
+def savings(
+    sources: Sources,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="LEVER", help="Try just these, such as cache and batch.")
+    ] = None,
+    settings: Settings = None,
+    rates: Rates = None,
+    runs: Runs = 200,
+    seed: Seed = 0,
+    picture: Picture = None,
+    as_json: AsJson = False,
+) -> None:
+    """What should I change to cut the bill?"""
+    present(
+        simcore.savings(load(sources, settings), only=only, runs=runs, seed=seed, **own_rates(rates)), as_json, picture
+    )
+
+
+def sensitivity(
+    sources: Sources, settings: Settings = None, seed: Seed = 0, picture: Picture = None, as_json: AsJson = False
+) -> None:
+    """Which assumption drives the bill?"""
+    present(simcore.sensitivity(load(sources, settings), seed=seed), as_json, picture)
+
+
+def guardrails(
+    sources: Sources,
+    settings: Settings = None,
+    runs: Runs = 2000,
+    seed: Seed = 0,
+    picture: Picture = None,
+    as_json: AsJson = False,
+) -> None:
+    """What do the scenario's caps and token budgets do?"""
+    present(simcore.guardrails(load(sources, settings), runs=runs, seed=seed), as_json, picture)
+
+
+def models(
+    results: Annotated[Path, typer.Argument(help="A table with task, model, passed and cost_usd.", show_default=False)],
+    failure_cost: Annotated[float, typer.Option(metavar="USD", help="Of a failed attempt, beyond its tokens.")] = 0,
+    min_pass_rate: Annotated[float, typer.Option(help="Below which a model is not recommended.")] = 0,
+    rates: Rates = None,
+    picture: Picture = None,
+    as_json: AsJson = False,
+) -> None:
+    """Which model costs least for each task that it gets right?"""
+    present(
+        simcore.models(
+            simcore.read_results(results, **own_rates(rates)),
+            failure_cost_usd=failure_cost,
+            min_pass_rate=min_pass_rate,
+        ),
+        as_json,
+        picture,
+    )

@@ -1,0 +1,182 @@
+"""Commands about what was spent, and what will be."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import simcore
+from simcore.cli.shared import (
+    AsJson,
+    Columns,
+    DayFirst,
+    DefaultModel,
+    Logs,
+    Picture,
+    PlanFile,
+    Rates,
+    Runs,
+    Seed,
+    Settings,
+    Sources,
+    Timezone,
+    by_person,
+    load,
+    own_rates,
+    pairs,
+    present,
+    save_picture,
+)
+from simcore.inputs.errors import InputError
+
+
+def forecast(
+    sources: Sources,
+    settings: Settings = None,
+    exact: Annotated[bool, typer.Option("--exact", help="Simulate every request, however many.")] = False,
+    runs: Runs = 2000,
+    seed: Seed = 0,
+    days: Annotated[int | None, typer.Option(help="Days to forecast, at the same daily rate.")] = None,
+    as_of: Annotated[str | None, typer.Option(metavar="DATE", help="The first day to forecast.")] = None,
+    month: Annotated[
+        bool, typer.Option("--month", help="Forecast the logs' calendar month, with its cost so far.")
+    ] = False,
+    actual: Annotated[
+        list[str] | None, typer.Option(metavar="LOGS", help="Explain how these differ from the forecast.")
+    ] = None,
+    rates: Rates = None,
+    budget: Annotated[str | None, typer.Option(metavar="USD", help="For the days forecast.")] = None,
+    confidence: Annotated[float, typer.Option(help="With which the budget needed must hold.")] = 0.95,
+    timezone: Timezone = None,
+    picture: Picture = None,
+    as_json: AsJson = False,
+) -> None:
+    """What will it cost?"""
+    source = load(sources, settings, timezone)
+    period = {"days": days, "as_of": as_of, "month": month, "timezone": timezone}
+    result = simcore.forecast(
+        source, runs=runs, seed=seed, exact=exact, budget_usd=budget, **period, **own_rates(rates)
+    )
+    if actual:
+        present(simcore.against_actual(result, simcore.read_usage(*actual), **own_rates(rates)), as_json, picture)
+    else:
+        present(result, as_json, picture, confidence=confidence)
+
+
+def usage(
+    logs: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="Files or folders, or PERSON=PATH. With none, the coding agents' usual places.",
+            show_default=False,
+        ),
+    ] = None,
+    replay: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="Bill it again: cache=1h, model=NAME, batch=true."),
+    ] = None,
+    save: Annotated[Path | None, typer.Option(metavar="FILE.parquet", help="Merge the ledger into this file.")] = None,
+    rates: Rates = None,
+    timezone: Timezone = None,
+    columns: Columns = None,
+    model: DefaultModel = None,
+    day_first: DayFirst = None,
+    picture: Picture = None,
+    as_json: AsJson = False,
+) -> None:
+    """Where did my money go?"""
+    from simcore.analysis.choices.options import parse_settings
+    from simcore.inputs.dates import local_timezone
+
+    hints = {
+        "columns": pairs(columns),
+        "model": model,
+        "timezone": timezone or "UTC",
+        "day_first": day_first,
+    }
+    ledger = simcore.read_usage(*by_person(logs), **hints)
+    what_if = parse_settings(replay or ())
+    result = simcore.usage(ledger, timezone=timezone or local_timezone(), what_if=what_if, **own_rates(rates))
+    if save:
+        print(f"{save} now holds {len(simcore.save_ledger(ledger, save)):,} rows.", file=sys.stderr)
+    present(result, as_json, picture)
+
+
+def fit(
+    logs: Logs,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", help="Save the scenario here, and not print it.")
+    ] = None,
+    last_days: Annotated[int, typer.Option(help="Of the logs to use; 0 for all.")] = 56,
+    timezone: Timezone = None,
+    rates: Rates = None,
+    picture: Picture = None,
+    as_json: AsJson = False,
+) -> None:
+    """Turn logs into a scenario file that you can edit."""
+    if output and output.exists():
+        raise InputError(f"{output}: this file exists, and may hold your edits. Remove it, or choose another name.")
+    ledger = simcore.read_usage(*logs, timezone=timezone or "UTC")
+    result = simcore.fit(ledger, last_days=last_days or None, timezone=timezone or "UTC", **own_rates(rates))
+    if output:
+        result.save(output)
+    if output or as_json:
+        present(result, as_json, picture)
+    else:
+        save_picture(result, picture)
+        print(result.toml)
+
+
+def backtest(
+    logs: Logs,
+    days: Annotated[int, typer.Option(help="That each forecast looks ahead.")] = 7,
+    step: Annotated[int, typer.Option(help="Days between forecasts.")] = 7,
+    timezone: Timezone = None,
+    rates: Rates = None,
+    picture: Picture = None,
+    as_json: AsJson = False,
+) -> None:
+    """How would the forecast have done on your own history?"""
+    ledger = simcore.read_usage(*logs, timezone=timezone or "UTC")
+    present(
+        simcore.backtest(ledger, days=days, step=step, timezone=timezone or "UTC", **own_rates(rates)), as_json, picture
+    )
+
+
+def report(
+    sources: Annotated[
+        list[str], typer.Argument(metavar="SOURCE", help="As for forecast; or an earlier report, to run it again.")
+    ],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="FILE.html", help="Or its tables, as .csv or .xlsx.")
+    ],
+    kind: Annotated[str, typer.Option(help="budget or plans.")] = "budget",
+    budget: Annotated[str | None, typer.Option(metavar="USD", help="To judge the risk against.")] = None,
+    confidence: Annotated[float, typer.Option(help="With which the amount to ask for must hold.")] = 0.95,
+    days: Annotated[int | None, typer.Option(help="Days to budget for.")] = None,
+    plans: PlanFile = None,
+    overflow: Annotated[str, typer.Option(help="At a plan's limit: api, wait or lighter.")] = "api",
+    anonymous: Annotated[
+        bool, typer.Option("--anonymous", help="Leave out names of people, projects and workloads.")
+    ] = False,
+    settings: Settings = None,
+    rates: Rates = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Write a budget memo or a plan-choice report, as one HTML file."""
+    if sources[0].lower().endswith(".html"):
+        result = simcore.rerun(sources[0])
+    else:
+        asked = (
+            {"budget_usd": budget, "confidence": confidence, "days": days}
+            if kind == "budget"
+            else {"plans": plans, "overflow": overflow}
+        )
+        result = simcore.report(
+            load(sources, settings), kind, anonymous=anonymous, seed=seed, **asked, **own_rates(rates)
+        )
+    result.save(output)
+    print(json.dumps({"file": str(output), "verdict": result.verdict}) if as_json else f"Wrote {output}.")

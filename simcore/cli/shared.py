@@ -1,0 +1,90 @@
+"""The options that commands share, how they are read, and how an answer is printed."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import simcore
+from simcore.inputs.errors import InputError
+
+Sources = Annotated[
+    list[str],
+    typer.Argument(metavar="SOURCE", help="A scenario file, a preset's name, or logs.", show_default=False),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a scenario's key: workloads.chat.cache=1h."),
+]
+Runs = Annotated[int, typer.Option(help="Periods to simulate.")]
+Seed = Annotated[int, typer.Option(help="One seed gives one result.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Picture = Annotated[Path | None, typer.Option("--plot", metavar="FILE.png", help="Save the plot too.")]
+PlanFile = Annotated[Path | None, typer.Option("--plans", help="Your own plans, in place of the vendors'.")]
+
+
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="LEDGER=YOURS", help="Name a table's column: output_tokens=Reply."),
+]
+DefaultModel = Annotated[str | None, typer.Option("--model", help="For rows that name no model.")]
+DayFirst = Annotated[
+    bool | None,
+    typer.Option("--day-first/--month-first", help="How a table writes dates such as 01/02/2027.", show_default=False),
+]
+Rates = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Your own [models] and discount.")]
+Logs = Annotated[list[str], typer.Argument(help="Files or folders.", show_default=False)]
+Timezone = Annotated[str | None, typer.Option(help="Of days, and of a table's times that name no zone.")]
+
+
+def pairs(texts: list[str] | None) -> dict[str, str]:
+    for text in texts or ():
+        if "=" not in text:
+            raise InputError(f"--column: {text!r} names no column. Write output_tokens=NAME, say.")
+    return dict(text.split("=", 1) for text in texts or ())
+
+
+def by_person(logs: list[str] | None) -> list[Any]:
+    return [pairs([log]) if "=" in log and not Path(log).exists() else log for log in logs or ()]
+
+
+def own_rates(path: Path | None) -> dict[str, Any]:
+    if path is None:
+        return {}
+    from simcore.inputs.rates import load_rates
+
+    return load_rates(path)
+
+
+def load(sources: list[str], settings: list[str] | None = None, timezone: str | None = None) -> Any:
+    source = simcore.load_source(*by_person(sources), timezone=timezone or "UTC")
+    if not settings:
+        return source
+    from simcore.analysis.choices.options import parse_settings
+
+    if not isinstance(source, simcore.Scenario):
+        raise InputError("--set changes a scenario, and these are logs. Leave it out.")
+    try:
+        return source.with_changes(parse_settings(settings))
+    except InputError as error:
+        raise InputError(f"{sources[0]} with --set: {error}") from None
+
+
+def save_picture(result: Any, picture: Path | None) -> None:
+    if picture:
+        from simcore.views.plots import save_plot
+
+        save_plot(result, picture)
+
+
+def present(result: Any, as_json: bool, picture: Path | None = None, **details: Any) -> None:
+    save_picture(result, picture)
+    if as_json:
+        from simcore.inputs import catalogue
+
+        print(json.dumps({"prices": catalogue.source()} | result.to_dict(**details), allow_nan=False))
+    else:
+        from simcore.views.terminal import show
+
+        show(result, **details)
