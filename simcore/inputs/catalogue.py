@@ -1,5 +1,6 @@
 """The one adapter to genai-prices. It works offline, and mends the faults listed in data/prices.toml."""
 
+import re
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
@@ -138,12 +139,16 @@ def from_record(stored: Any) -> Any:
 
 @cache
 def _find(name: str, provider: str) -> Listing | None:
-    name, provider = name.strip().lower(), provider.strip().lower()
+    name = name.strip().lower().removeprefix("models/").removesuffix("[1m]")  # as Gemini and Claude Code write it
+    provider = provider.strip().lower()
     guesses = [(name, provider)]
     if "/" in name:  # "anthropic/claude-haiku-4-5"
         guesses.append((name.split("/", 1)[1], provider or name.split("/", 1)[0]))
     if not provider and "anthropic." in name:
         guesses.append((name, "aws"))
+    if provider == "cursor":  # it adds the effort and the tier, and writes claude-4.5-sonnet
+        plain = re.sub(r"-(?:thinking|none|minimal|low|medium|x?high|fast)\b", "", name)
+        guesses += [(plain, ""), (re.sub(r"^claude-([\d.]+)-([a-z]+)", r"claude-\2-\1", plain).replace(".", "-"), "")]
     for model_name, seller_name in guesses:
         try:
             seller, model = _snapshot().find_provider_model(model_name, None, seller_name or None, None)

@@ -34,6 +34,7 @@ class Export:
     is_bucket: bool = False
     is_monthly: bool = False
     free_kinds: str = ""  # a pattern for the `kind` of rows that were not billed
+    fast_models: str = ""  # and for the names of models at the fast tier
 
 
 @cache

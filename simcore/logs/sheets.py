@@ -23,7 +23,7 @@ Score = Callable[[Sequence[str]], int]  # how much a row looks like a header
 
 
 def suffix_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    return Path(path.name.lower().removesuffix(".gz").replace(".jsonl.zst", ".jsonl")).suffix
 
 
 def _text_of(path: Path) -> str:

@@ -131,6 +131,8 @@ def _fill_price_modifiers(values: dict[str, pd.Series], export: Export) -> None:
     tier = values.get("service_tier", pd.Series(None, values["output_tokens"].index, "str"))
     if "speed" in values:
         tier = tier.mask(values["speed"] == "fast", "fast")
+    if export.fast_models and "model" in values:
+        tier = tier.mask(values["model"].str.contains(export.fast_models, case=False), "fast")
     if "is_batch" in values:
         tier = tier.mask(values["is_batch"].fillna(False).astype(bool), "batch")
     if "kind" in values:

@@ -46,7 +46,11 @@ def serve(server: str, folder: Path, options: Sequence[str]) -> int:
         token = os.environ.get("JUPYTER_TOKEN") or secrets.token_hex(24)
         own = [".", "--Voila.ip=127.0.0.1", f"--token={token}", f"--Voila.tornado_settings={_OFFLINE}"]
     else:
-        own = [f"--LabApp.default_url=/lab/tree/{START}", "--LabApp.news_url=", "--LabApp.extension_manager=readonly"]
+        own = [
+            f"--LabApp.default_url=/lab/tree/{START}",
+            "--LabApp.news_url=None",
+            "--LabApp.extension_manager=readonly",
+        ]
         own += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
     running = subprocess.Popen([sys.executable, "-m", server, *own, *options], cwd=folder)
     try:

@@ -190,14 +190,30 @@ def test_a_torn_last_line(run, path, cut, lost):
     assert all(map(json.loads, path.read_text().splitlines()))
 
 
-@pytest.mark.parametrize(("error", "lost"), [(TimeoutError, 3), (PermissionError, 0)])
-def test_errors_stop_an_option_and_only_a_timeout_may_have_been_paid(run, error, lost):
+class RateLimitError(Exception):
+    status_code = 429
+
+
+@pytest.mark.parametrize(
+    ("error", "lost"), [(TimeoutError, 3), (ValueError, 3), (ConnectionRefusedError, 0), (RateLimitError, 0)]
+)
+def test_errors_stop_an_option_and_only_a_refusal_is_surely_free(run, error, lost):
     def call(*_):
         raise error
 
     result = run(call, concurrency=1)
     assert (result.checked, result.lost) == (0, lost)
     assert run(Vendor()).checked == 6 - lost
+
+
+def test_a_reply_that_cannot_be_parsed_counts_against_the_cap(run):
+    def call(*_):
+        error = ValueError("cut short")
+        error.completion = completion()
+        raise error
+
+    result = run(call, cap_usd=1.2 * USD, max_call_usd=1.1 * USD)
+    assert (result.lost, result.spent_usd, result.stopped_at_cap) == (1, pytest.approx(USD), True)
 
 
 def test_another_file_is_left_alone(run, path):

@@ -141,3 +141,21 @@ def test_a_discount_on_a_catalogue_model():
     listed = scenario(model="gpt-5.6")
     changed = listed.with_changes({"models.gpt-5.6.discount": 0.25, "models.gpt-5.6.regional": True})
     assert bill(changed) == pytest.approx(0.75 * 1.1 * bill(listed))
+
+
+@pytest.mark.parametrize(
+    ("logged", "provider", "listed"),
+    [
+        ("claude-4.6-sonnet-medium-thinking", "cursor", "claude-sonnet-4-6"),
+        ("gpt-5.5-high", "cursor", "gpt-5.5"),
+        ("models/gemini-2.5-pro", "", "gemini-2.5-pro"),
+        ("claude-sonnet-5-5[1m]", "", "claude-sonnet-5-5"),
+    ],
+)
+def test_tools_own_spellings_find_the_model(logged, provider, listed):
+    assert catalogue.find(logged, provider).name == listed
+
+
+def test_results_date_their_prices(cli):
+    assert "as of 20" in cli("sensitivity", "nightly-batch", "--json")["prices"]
+    assert "as of 20" in cli("forecast", "nightly-batch", "--runs", 5)

@@ -3,6 +3,7 @@
 import gzip
 import json
 
+import pyarrow as pa
 import pytest
 
 from simcore import read_usage, save_ledger, usage
@@ -303,3 +304,56 @@ def test_usual_places(tmp_path, monkeypatch):
     assert usual_places() == [tmp_path / name for name in names[:3]]
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", f"{tmp_path / 'a'}, {tmp_path / 'b'}")
     assert usual_places() == [tmp_path / name for name in names[3:] + names[1:3]]
+
+
+def running_total(fresh, output, model="claude-sonnet-5", searches=0, **fields):
+    counts = {"inputTokens": fresh, "outputTokens": output, "webSearchRequests": searches}
+    return {"type": "cost-state", "sessionId": "s", "startTime": 1.7e12, "modelUsage": {model: counts}} | fields
+
+
+def test_calls_without_a_line_come_from_the_running_total(write):
+    main = write(reply("a"), running_total(10, 5), reply("b"), running_total(1030, 115, "claude-sonnet-5[1m]", 2))
+    helper = write(reply("c"), name="s/subagents/agent-1.jsonl")
+    ledger = read(main, helper)
+    (rest,) = ledger[ledger.is_sum].itertuples()
+    assert (rest.fresh_input_tokens, rest.output_tokens, rest.web_searches, rest.project) == (1000, 100, 2, "app")
+
+    own = {"sessionId": "fork"}
+    fork = write(reply("b") | own, reply("d") | own, running_total(1040, 120, searches=2) | own, name="fork.jsonl")
+    assert read(main, helper, fork).fresh_input_tokens.sum() == 1040
+    assert merge([ledger, read(main, helper, fork)]).fresh_input_tokens.sum() == 1040
+
+
+def test_a_total_adds_nothing_that_may_be_there_already(write):
+    assert len(read(write(reply("a"), running_total(10, 5), reply("b")))) == 2
+    assert len(read(write(reply("a"), running_total(10, 5, "a-gateway-alias")))) == 1
+
+
+def test_a_headless_result_gives_the_final_counts(write):
+    result = running_total(10, 500, type="result", startTime=None)
+    assert read(write(reply("a", None), result)).output_tokens.sum() == 500
+    assert read(write(result))[["model", "output_tokens", "is_sum"]].values.tolist() == [["claude-sonnet-5", 500, True]]
+
+
+def test_a_tool_result_is_known_by_its_ends_unless_it_is_torn(write):
+    def compact(line):
+        return json.dumps(line, separators=(",", ":"))
+
+    content = [{"tool_use_id": "t", "type": "tool_result", "content": "x" * 5000}]
+    result = compact({"parentUuid": "1" * 36, "type": "user", "message": {"role": "user", "content": content}})
+    call = reply("a") | {"uuid": "1" * 36}
+    assert read(write(call, result, reply("b"))).after.tolist()[1] == "tool"
+    for torn in (result[:2000], result[:2000] + compact(reply("b"))):
+        assert len(read_records([write(call, torn)]).skipped) == 1
+
+
+def test_codex_searches_and_packed_rollouts(write, tmp_path):
+    search = codex("response_item", 1, type="web_search_call", action={"type": "search"})
+    plain = write(META, search, snapshot(2, 10, 10), snapshot(3, 30, 20))
+    packed = tmp_path / "old" / "rollout.jsonl.zst"
+    packed.parent.mkdir()
+    packed.write_bytes(pa.compress(plain.read_bytes(), "zstd", asbytes=True))
+    ledger = read_usage(packed.parent)
+    assert (ledger.fresh_input_tokens.tolist(), ledger.web_searches.fillna(0).tolist()) == ([10, 20], [1, 0])
+    packed.write_bytes(packed.read_bytes()[:-9] + bytes(40))
+    assert "damaged" in read_records([packed]).skipped[0]

@@ -43,6 +43,8 @@ def span(key, parent, operation=None, **usage):
 
 WRITTEN, READ = [10, 60, 30, 25, 20], [40, 60, 0, 0, 20]
 SAMPLES = [
+    ({"type": "turn.completed", "usage": {"input_tokens": 100, "cached_input_tokens": 60, "output_tokens": 20}}, READ),
+    ({"usage": {"inputTokens": 100, "cachedInputTokens": 60, "outputTokens": 20}}, READ),
     ({"usage": CHAT | {"prompt_tokens_details": SPLIT}}, WRITTEN),
     ({"response": {"usage": {"input_tokens": 100, "input_tokens_details": SPLIT, "output_tokens": 20}}}, WRITTEN),
     ({"usage": CHAT | {"prompt_cache_hit_tokens": 60, "prompt_cache_miss_tokens": 40}}, READ),
@@ -166,3 +168,40 @@ def test_damaged_records_give_no_traceback_and_no_negative_count(name, data, tmp
     path.write_text(content[: len(content) - data.draw(st.sampled_from([0, 0, 0, 9]))])
     if frames := read_records([path]).frames + read_objects(lines).frames:
         assert (merge(frames)[[*TOKENS, "reasoning_tokens"]].fillna(0) >= 0).all(axis=None)
+
+
+def rows(*records):
+    return merge(read_objects(records).frames)
+
+
+def test_litellm_spans_keep_their_cache_counts():
+    record = span("a", None, "acompletion", input_tokens=100, output_tokens=20)
+    written = repr(CHAT | {"prompt_tokens_details": SPLIT | {"audio_tokens": None}})
+    attributes = record["resourceSpans"][0]["scopeSpans"][0]["spans"][0]["attributes"]
+    attributes.append({"key": "metadata.usage_object", "value": {"stringValue": written}})
+    assert rows(record)[[*TOKENS, "is_sum"]].values.tolist() == [[*WRITTEN, False]]
+
+
+@pytest.mark.parametrize(
+    ("record", "tier"),
+    [
+        (OBSERVATION | {"usageDetails": {"input": 9}, "modelParameters": {"service_tier": "priority"}}, "priority"),
+        (OBSERVATION | {"usageDetails": {"input_flex": 9}, "modelParameters": "any text"}, "flex"),
+        (openai_report(input_tokens=9, completion_window="8h"), "background_8h"),
+    ],
+)
+def test_the_service_tier_is_read(record, tier):
+    assert rows(record).service_tier.tolist() == [tier]
+
+
+def test_people_in_an_analytics_report_stay_apart():
+    day = {"starting_at": "2026-09-14T00:00:00Z"}
+    pages = [day | {"group": {"actor": {"user_id": "u1"}}, "usage": REPORTED}]
+    pages.append(day | {"actor": {"user_id": "u2"}} | REPORTED)
+    assert merge([rows(page) for page in pages]).user.tolist() == ["u1", "u2"]
+
+
+@pytest.mark.parametrize(("model", "billed"), [("gemini-2.5-pro", 1), ("gemini-3-pro-preview", 3)])
+def test_older_gemini_bills_a_grounded_prompt_once(model, billed):
+    candidates = [{"groundingMetadata": {"webSearchQueries": ["a", "b", "c"]}}]
+    assert rows({"modelVersion": model, "usageMetadata": GEMINI, "candidates": candidates}).web_searches[0] == billed

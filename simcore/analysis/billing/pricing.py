@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simcore.analysis import words
 from simcore.engine.compiled import Ints
 from simcore.engine.price import rate_rows
 from simcore.inputs.catalogue import BILLED, OUTPUT
@@ -89,8 +90,15 @@ def caveats(ledger: pd.DataFrame, priced: Priced) -> list[str]:
     if priced.is_stated.any():
         names = sorted(ledger["model"][priced.is_stated].fillna(UNNAMED).unique())
         notes.append(f"The source's own cost is used for models without a known price: {', '.join(names)}.")
+    stated = ledger["stated_cost_usd"].to_numpy()
+    both = stated + priced.usd > 0
+    if abs(stated[both].sum() - priced.usd[both].sum()) > max(0.05 * priced.usd[both].sum(), 0.01):
+        theirs, ours = words.money(stated[both].sum()), words.money(priced.usd[both].sum())
+        notes.append(
+            f"The source states {theirs} for {words.count(both.sum(), 'row')} that cost {ours} at these prices."
+        )
     if share := (~ledger["output_is_final"]).mean() if len(ledger) else 0:
-        notes.append(f"{share:.1%} of rows have a placeholder for their output, so the true cost is higher.")
+        notes.append(f"{share:.1%} of rows have a placeholder for their output, so the true cost may be higher.")
     if skipped := ledger.attrs.get("skipped_lines"):
         notes.append(
             f"Lines that could not be read are left out ({skipped:,}). The first is {ledger.attrs['skipped'][0]}."

@@ -96,6 +96,16 @@ def _listed(names: Any) -> list[Any]:
     return list(dict.fromkeys([names] if names is None or isinstance(names, str) else names))
 
 
+def _is_unbilled(error: Exception) -> bool:
+    """The vendor refused, or was not reached. Any other error may have come after a reply that was billed."""
+    holders = (error, getattr(error, "response", None))
+    statuses = (getattr(holder, name, None) for holder in holders for name in ("status_code", "code"))
+    if any(isinstance(status, int) and 400 <= status < 600 and status not in (408, 504) for status in statuses):
+        return True
+    kinds = " ".join(kind.__name__ for kind in type(error).__mro__)
+    return "Connect" in kinds and "Timeout" not in kinds and "Reset" not in kinds
+
+
 @dataclass(frozen=True)
 class _Runner:
     call: Callable[[Any, str, Any], Any]
@@ -121,8 +131,10 @@ class _Runner:
         try:
             reply = self.call(self.tasks[line["task"]], line["model"], self.efforts[line["effort"]])
         except Exception as error:
-            if not any("Timeout" in kind.__name__ for kind in type(error).__mro__):  # a timeout may be billed
+            if _is_unbilled(error):
                 self.journal.write("refused", line | {"error": type(error).__name__})  # its message may quote a prompt
+            elif completion := getattr(error, "completion", None):  # OpenAI's, of a reply that was cut short
+                self.journal.write("paid", line | bill_of(completion, line["model"], self.prices))
             return error
         line = line | {"latency_s": round(time.perf_counter() - start, 4)}
         self.journal.write("paid", line | bill_of(reply, line["model"], self.prices))
@@ -226,7 +238,7 @@ def evaluate(
     if lost := states["started"] + states["paid"]:
         notes.append(f"Calls that may have been paid for have no result ({lost:,}). Pass redo_lost=True to pay again.")
     if states["refused"]:
-        notes.append(f"Calls that raised an error ({states['refused']:,}) are made again by the next run.")
+        notes.append(f"Calls that were refused ({states['refused']:,}) are made again by the next run.")
     if budget.unknown:
         notes.append(f"The amount spent leaves out calls whose cost is not known ({len(budget.unknown):,}).")
     return Evaluation(

@@ -27,9 +27,8 @@ def _is_own(ledger: pd.DataFrame) -> np.ndarray:
     days["chat"] = days["chat"].where(ledger["conversation"].notna())
     usual = days.groupby(["person", "day"])["chat"].agg(["size", "nunique"]).groupby("person").median()
     is_person = (usual["size"] <= MOST_REQUESTS_A_DAY) & (usual["nunique"] <= MOST_CONVERSATIONS_A_DAY)
-    return (
-        is_person.to_numpy()[ledger["person"]] & (~ledger["is_sum"] | ledger["provider"].isin(TOOL_VENDORS)).to_numpy()
-    )
+    is_bill = ledger["is_sum"] & ledger["conversation"].isna() & ~ledger["provider"].isin(TOOL_VENDORS)
+    return is_person.to_numpy()[ledger["person"]] & ~is_bill.to_numpy()
 
 
 def from_ledger(ledger: pd.DataFrame, prices: OwnPrices, hybrid: Hybrid) -> Demand:

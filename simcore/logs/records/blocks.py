@@ -25,7 +25,7 @@ def from_gross(
 
 
 def openai(usage: Record) -> Row:
-    """Chat and Responses, with the names that DeepSeek and LiteLLM add."""
+    """Chat and Responses, with the names that DeepSeek, LiteLLM, Codex and the Vercel AI SDK add."""
     inputs = part(usage, "prompt_tokens_details", "input_tokens_details")
     outputs = part(usage, "completion_tokens_details", "output_tokens_details")
     split = part(inputs, "cache_write_tokens_details", "cache_creation_token_details")
@@ -37,18 +37,18 @@ def openai(usage: Record) -> Row:
     read = largest(
         count(inputs, "cached_tokens"),
         count(usage, "cache_read_input_tokens"),
-        count(usage, "prompt_cache_hit_tokens", "cached_tokens"),
+        count(usage, "prompt_cache_hit_tokens", "cached_tokens", "cached_input_tokens", "cachedInputTokens"),
     )
     write = largest(
         count(inputs, "cache_write_tokens"),
         count(inputs, "cache_creation_tokens"),
-        count(usage, "cache_creation_input_tokens"),
+        count(usage, "cache_creation_input_tokens", "cache_write_input_tokens"),
         short + long or None,
     )
-    prompt = count(usage, "prompt_tokens", "input_tokens") or 0
-    output = count(usage, "completion_tokens", "output_tokens") or 0
-    reasoning = count(outputs, "reasoning_tokens")
-    if reasoning and count(usage, "total_tokens") == prompt + output + reasoning:
+    prompt = count(usage, "prompt_tokens", "input_tokens", "inputTokens") or 0
+    output = count(usage, "completion_tokens", "output_tokens", "outputTokens") or 0
+    reasoning = largest(count(outputs, "reasoning_tokens"), count(usage, "reasoning_output_tokens", "reasoningTokens"))
+    if reasoning and count(usage, "total_tokens", "totalTokens") == prompt + output + reasoning:
         output += reasoning  # some imitators count it apart, and their total shows it
     row = from_gross(prompt, read, write, long or None, output, reasoning)
     row.web_searches = largest(

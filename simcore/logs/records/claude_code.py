@@ -1,7 +1,10 @@
 """Claude Code transcripts."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import repeat
+from operator import add
 from pathlib import Path
 
 import msgspec
@@ -9,7 +12,7 @@ import msgspec
 from simcore.logs.records.anthropic import Usage, rows_of
 from simcore.logs.records.rows import Found, Row
 from simcore.logs.records.stream import Lines, decode
-from simcore.logs.records.values import Amount, Record, epoch, folder_name
+from simcore.logs.records.values import Amount, Count, Record, epoch, folder_name
 
 
 class Block(msgspec.Struct, gc=False):
@@ -29,6 +32,17 @@ class Progress(msgspec.Struct, gc=False, rename="camel"):
     message: "Line | str | None" = None
 
 
+class Total(msgspec.Struct, gc=False, rename="camel"):
+    """One model's part of a session's running total."""
+
+    input_tokens: Count = 0
+    cache_read_input_tokens: Count = 0
+    cache_creation_input_tokens: Count = 0
+    long: Count = msgspec.field(default=0, name="cacheCreationEphemeral1hInputTokens")
+    output_tokens: Count = 0
+    web_search_requests: Count = 0
+
+
 class Line(msgspec.Struct, gc=False, rename="camel"):
     type: str | None = None
     subtype: str | None = None
@@ -45,6 +59,8 @@ class Line(msgspec.Struct, gc=False, rename="camel"):
     cost: Amount | None = msgspec.field(default=None, name="costUSD")
     message: Message | None = None
     data: Progress | None = None
+    model_usage: dict[str, Total] | None = None
+    start_time: Amount | None = None  # of that total, in milliseconds
 
 
 @dataclass(slots=True)
@@ -73,11 +89,17 @@ class Response(msgspec.Struct, gc=False):
 
 
 _DECODER = msgspec.json.Decoder(Line)
+_PARENT = slice(len('{"parentUuid":"'), len('{"parentUuid":"') + 36)
+_TOOL_RESULT = re.compile(
+    rb'"type":"user","message":\{"role":"user","content":\[\{"(?:tool_use_id"|type":"tool_result")'
+)
 
 
 def recognises(record: Record) -> bool:
     kind, message = record.get("type"), record.get("message")
     if isinstance(message, dict) and "usage" in message and (kind == "assistant" or "sessionId" in record):
+        return True
+    if kind in ("cost-state", "result") and isinstance(record.get("modelUsage"), dict):
         return True
     if kind in ("user", "assistant", "system", "progress", "attachment"):
         return "sessionId" in record and ("uuid" in record or isinstance(message, dict))
@@ -87,6 +109,14 @@ def recognises(record: Record) -> bool:
 def _is_loss(raw: bytes) -> bool:
     """Whether a wrongly typed line matters. Unknown kinds use the same field names in their own ways."""
     return not raw.lstrip().startswith(b"{") or any(word in raw for word in (b'"usage"', b'"api_error"'))
+
+
+def _is_plain_result(raw: bytes) -> bool:
+    """Tool results are most of a log's bytes, so a whole one is known by its ends and not decoded.
+
+    A torn one ends in no brace, or in the line that was written after it.
+    """
+    return bool(_TOOL_RESULT.search(raw, 0, 800)) and raw.endswith(b"}\n") and raw.find(b'"usage"', -1500) < 0
 
 
 def _note(line: Line, thread: Thread) -> None:
@@ -133,13 +163,29 @@ def _add_rows(response: Response, found: Found) -> None:
         found.rows.append(row)
 
 
+def _add_totals(line: Line, thread: Thread, found: Found) -> None:
+    by_model: dict[str, list[int]] = {}
+    for name, total in (line.model_usage or {}).items():
+        model = name.removesuffix("[1m]")  # as its responses name it
+        by_model[model] = list(map(add, by_model.get(model, repeat(0)), msgspec.structs.astuple(total)))
+    for model, (fresh, read, write, long, output, searches) in by_model.items():
+        row = Row(fresh, read, write, long, output, web_searches=searches, is_sum=True, requests=None)
+        row.time, row.model = thread.last.time if thread.last else None, model
+        row.conversation, row.project = thread.name, thread.project
+        found.links.totals.append((line.start_time, row))
+
+
 def read(lines: Lines, path: Path, found: Found) -> None:
     threads: dict[tuple[str | None, str | None], Thread] = {}
     latest: dict[str, Response] = {}
     responses: list[Response] = []
     stem = path.name.partition(".")[0]
     own_agent = stem.removeprefix("agent-") if stem.startswith("agent-") else None
+    callers: dict[bytes, Thread] = {}  # by the id of a response's line
     for number, raw in lines:
+        if (thread := callers.get(raw[_PARENT])) and _is_plain_result(raw):
+            thread.after = "compaction" if thread.after == "compaction" else "tool"
+            continue
         try:
             outer = line = decode(raw, _DECODER)
             agent = line.agent_id or own_agent or ("sidechain" if line.is_sidechain else None)
@@ -153,10 +199,14 @@ def read(lines: Lines, path: Path, found: Found) -> None:
                 thread.project = folder_name(outer.cwd)
             message = line.message
             if not message or not (usage := message.usage) or line.type == "user":
+                if line.model_usage:
+                    _add_totals(line, thread, found)
                 _note(line, thread)
                 continue
             if message.model == "<synthetic>":
                 continue
+            if line.uuid:
+                callers[line.uuid.encode()] = thread
             key = message.id or line.request_id or line.uuid or found.content_id(raw.strip())
             is_final = message.stop_reason is not None
             if (known := latest.get(key)) and _absorb(known, usage):

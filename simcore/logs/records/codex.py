@@ -41,6 +41,7 @@ class Payload(msgspec.Struct, gc=False):
     usage: Any = None
     info: Any = None
     rate_limits: Any = None
+    action: Any = None
 
 
 class Line(msgspec.Struct, gc=False):
@@ -131,10 +132,10 @@ def _turn(state: Rollout, payload: Record) -> None:
 def _call(state: Rollout, counts: Counts, key: str, time: float | None) -> Row:
     prompt, read, write, output, reasoning = counts
     row, template = from_gross(prompt, read, write, None, output, reasoning), state.template
-    for name in ("model", "project", "provider", "service_tier", "is_subagent", "after"):
+    for name in ("model", "project", "provider", "service_tier", "is_subagent", "after", "web_searches"):
         setattr(row, name, getattr(template, name))
     row.time, row.request_id, row.conversation = time, key, state.thread
-    template.after, state.last = None, row
+    template.after, template.web_searches, state.last = None, None, row
     return row
 
 
@@ -174,6 +175,7 @@ def _snapshot(state: Rollout, payload: Record, time: float | None) -> None:
         found.links.covered.add(f"{state.thread}:{total}")
     if _is_inherited(state, time):
         state.recorded.pop(counts, None)
+        state.template.web_searches = None
         return
     if is_new and any(counts) and not state.recorded.pop(counts, None):
         row = _call(state, counts, found.content_id([state.thread, total, counts]), time)
@@ -204,6 +206,8 @@ def _take(state: Rollout, line: Line) -> None:
         settings = part(payload, "thread_settings")
         template.service_tier = tier(text(settings, "service_tier"))
         template.model = text(settings, "model") or template.model
+    elif kind == "web_search_call" and part(payload, "action").get("type") == "search":
+        template.web_searches = (template.web_searches or 0) + 1
     elif kind == "compacted":
         template.after = "compaction"
     elif template.after != "compaction" and (kind == "user_message" or payload["role"] == "user"):

@@ -79,5 +79,6 @@ def usual_places() -> list[Path]:
     places = [root / "projects" for root in roots("CLAUDE_CONFIG_DIR", home / ".claude", config / "claude")]
     for root in roots("CODEX_HOME", home / ".codex"):
         places += [root / "sessions", root / "archived_sessions"]
-    places += [root / ".gemini" / "tmp" for root in roots("GEMINI_CLI_HOME", home)]
+    for root in roots("GEMINI_CLI_HOME", home):  # the second is for its sandbox on macOS
+        places += [root / ".gemini" / "tmp", root / ".cache" / ".gemini" / "tmp"]
     return list({place.resolve(): place for place in places if place.is_dir()}.values())

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from simcore.inputs.ledger import COLUMNS, METER_COLUMNS
 from simcore.logs.records.rows import Columns, Links, to_columns
+from simcore.logs.records.totals import unlogged
 
 _DTYPES = {name: dtype for name, (dtype, _) in COLUMNS.items()} | {"time": "float64"} | METER_COLUMNS
 _ARROW = {
@@ -36,18 +37,25 @@ def to_table(columns: Columns) -> pa.Table:
     return pa.table({name: _array(values, name, length) for name, values in named.items()})
 
 
-def to_frames(tables: list[pa.Table], links: Links) -> list[pd.DataFrame]:
-    """One frame, or none if there are no rows. Echoes that repeat nothing are added, and traces get their owners."""
-    table = pa.concat_tables([*tables, to_table(to_columns(links.originals()))], promote_options="default")
-    if not len(table):
-        return []
+def _to_frame(table: pa.Table) -> pd.DataFrame:
     frame = table.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get, use_threads=False)
     frame = frame.astype({name: _DTYPES[name] for name in frame})
     micros = np.rint(frame["time"].to_numpy() * 1e6).astype("datetime64[us]")
-    frame["time"] = pd.Series(micros).dt.tz_localize("UTC")
-    if links.owners:
+    return frame.assign(time=pd.Series(micros).dt.tz_localize("UTC"))
+
+
+def to_frames(tables: list[pa.Table], links: Links) -> list[pd.DataFrame]:
+    """The rows, with the links settled: echoes that repeat nothing, traces' owners and sessions' totals."""
+    table = pa.concat_tables([*tables, to_table(to_columns(links.originals()))], promote_options="default")
+    frames = [_to_frame(table)] if len(table) else []
+    if frames and links.owners:
+        (frame,) = frames
         owners = pd.DataFrame(list(links.owners.values()), list(links.owners), ["user", "session"], "str")
         known = owners.reindex(frame["conversation"]).set_axis(frame.index)
         frame["user"] = frame["user"].fillna(known["user"])
         frame["conversation"] = known["session"].fillna(frame["conversation"])
-    return [frame]
+    if links.totals:
+        starts, rows = zip(*links.totals, strict=True)
+        totals = _to_frame(to_table(to_columns(list(rows))))
+        frames.append(unlogged(frames[0] if frames else totals[:0], totals.assign(start=np.array(starts, float))))
+    return frames

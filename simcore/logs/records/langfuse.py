@@ -4,7 +4,7 @@ import re
 from itertools import combinations
 
 from simcore.logs.records.rows import Found, Row
-from simcore.logs.records.values import Record, amount, as_number, count, moment, part, text
+from simcore.logs.records.values import Record, amount, as_number, count, moment, part, text, tier
 
 _USAGE = ("usage_details", "usageDetails")
 _CALLS = ("GENERATION", "EMBEDDING")
@@ -71,10 +71,21 @@ def _counts(usage: Record) -> Row:
     )
 
 
+def _asked_tier(record: Record) -> str | None:
+    try:
+        return text(part(record, "model_parameters", "modelParameters"), "service_tier")
+    except ValueError:  # senders put anything there
+        return None
+
+
 def read(record: Record, found: Found) -> None:
     links, key = found.links, text(record, "id") or found.content_id(record)
     trace = text(record, "trace_id", "traceId")
-    row = _counts(part(record, *_USAGE) or part(record, "usage"))
+    usage = part(record, *_USAGE) or part(record, "usage")
+    row = _counts(usage)
+    # LangChain's handler names the tier in its buckets, as in `input_flex`.
+    in_buckets = (name for name in usage if usage[name] and name.endswith(("_flex", "_priority")))
+    row.service_tier = tier(next(in_buckets, None) or _asked_tier(record))
     costs = {"total_cost": record.get("total_cost") or record.get("totalCost")}
     costs |= {"total": part(record, "cost_details", "costDetails").get("total")}
     row.stated_cost_usd = amount({name: as_number(usd) for name, usd in costs.items()}, *costs) or None

@@ -1,6 +1,6 @@
 """LiteLLM's standard logging payloads and spend logs."""
 
-from simcore.logs.records import blocks
+from simcore.logs.records import blocks, responses
 from simcore.logs.records.rows import Found
 from simcore.logs.records.values import Record, amount, count, moment, part, text, tier
 
@@ -26,6 +26,8 @@ def read(record: Record, found: Found) -> None:
     usage = part(metadata, "additional_usage_values") | {k: v for k, v in detail.items() if v is not None}
     usage |= {name: record[name] for name in ("prompt_tokens", "completion_tokens") if count(record, name)}
     row = blocks.openai(usage)
+    if isinstance(response := record.get("response"), dict):
+        row.web_searches = row.web_searches or responses.searches_in(response)
     row.time, row.model = moment(record, "startTime"), text(record, "model", "model_group")
     row.request_id = found.content_id(record) if key in (None, "None") else key
     row.conversation = text(record, "session_id", "trace_id")

@@ -1,13 +1,15 @@
 """OpenTelemetry spans in OTLP JSON, with `gen_ai` attributes."""
 
+import ast
 from collections.abc import Iterator
 
-from simcore.logs.records.blocks import from_gross
-from simcore.logs.records.rows import Found
-from simcore.logs.records.values import Record, amount, as_number, count, moment, parts, text, tier
+from simcore.logs.records.blocks import from_gross, openai
+from simcore.logs.records.rows import Found, Row
+from simcore.logs.records.values import Record, amount, as_number, count, moment, part, parts, text, tier
 
 _PREFIX = "gen_ai.usage."
 _CALLS = ("chat", "text_completion", "generate_content", "embeddings")
+_LITELLM_CALLS = ("completion", "acompletion", "responses", "aresponses", "anthropic_messages")
 _READS = (
     "cache_read.input_tokens",
     "cache_read_input_tokens",
@@ -41,6 +43,14 @@ def spans(record: Record) -> Iterator[Record]:
                 yield shared | _attributes(span) | span
 
 
+def _litellm_counts(written: str) -> Row:
+    """LiteLLM keeps the cache counts out of `gen_ai`, in the text of a Python dict."""
+    try:
+        return openai(part({"usage": ast.literal_eval(written)}, "usage"))
+    except (SyntaxError, TypeError, ValueError, MemoryError):
+        raise ValueError("`metadata.usage_object` cannot be read") from None
+
+
 def read(span: Record, found: Found) -> None:
     links, trace = found.links, text(span, "traceId", "trace_id")
     key = f"{trace}/{text(span, 'spanId', 'span_id') or found.content_id(span)}"
@@ -51,17 +61,19 @@ def read(span: Record, found: Found) -> None:
     row = from_gross(prompt, count(usage, *_READS), count(usage, *_WRITES), None, output, count(usage, *_REASONING))
     if row.is_empty:
         return
+    if (written := text(span, "metadata.usage_object") or "").startswith("{'"):
+        row = _litellm_counts(written)
     row.time = moment(span, "startTimeUnixNano", "start_time_unix_nano")
     row.model = text(span, "gen_ai.response.model", "gen_ai.request.model")
     row.provider = text(span, "gen_ai.provider.name", "gen_ai.system")
     row.conversation = text(span, "gen_ai.conversation.id", "session.id") or trace
     row.user, row.project = text(span, "user.id", "enduser.id"), text(span, "service.name")
     row.service_tier = tier(text(span, "openai.response.service_tier", "gen_ai.openai.response.service_tier"))
-    row.stated_cost_usd = amount(usage, "cost")
+    row.stated_cost_usd = amount(usage, "cost") or amount(span, "gen_ai.cost.total_cost") or None
     # Two instrumentations may each log one call, one span inside the other.
     links.covered |= {parent, f"{parent}:{prompt}:{output}"}
     operation = text(span, "gen_ai.operation.name")
-    if operation in _CALLS:
+    if operation in _CALLS + _LITELLM_CALLS:
         row.request_id = text(span, "gen_ai.response.id") or key
         links.echoes.append((f"{key}:{prompt}:{output}", row))
     else:

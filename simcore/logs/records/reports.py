@@ -14,6 +14,8 @@ def format_of(record: Record) -> str | None:
     is_bucket = isinstance(record.get("results"), list)
     if (is_bucket and "starting_at" in record) or all(isinstance(record.get(key), dict) for key in ("group", "usage")):
         return "anthropic-usage"
+    if "uncached_input_tokens" in record and isinstance(record.get("actor"), dict):  # the report by user
+        return "anthropic-usage"
     return "openai-usage" if is_bucket and "start_time" in record else None
 
 
@@ -35,6 +37,8 @@ def _openai(result: Record) -> Row:
     if prompt is None:
         row.fresh_input_tokens = count(result, "input_uncached_tokens") or 0
     row.service_tier = "batch" if result.get("batch") is True else tier(text(result, "service_tier"))
+    if (window := text(result, "completion_window")) in ("2h", "8h"):
+        row.service_tier = f"background_{window}"
     return row
 
 
@@ -46,10 +50,12 @@ def read(result: Record, found: Found) -> None:
         row = _openai(result)
     row.time, row.model = moment(result, "start_time", "starting_at"), text(result, "model")
     row.is_sum, row.requests = True, count(result, "num_model_requests", "requests")
-    row.user = text(result, "user_id", "account_id", "api_key_id")
+    actor = part(result, "actor")
+    row.user = text(result | actor, "user_id", "account_id", "api_key_id")
     row.project = text(result, "project_id", "workspace_id")
     # The id leaves the counts out, so that a bucket fetched again when it is fuller replaces itself.
     labels = {k: v for k, v in result.items() if isinstance(v, str | bool) and k not in _BOUNDS}
+    labels |= {key: result[key] for key in ("actor", "tags") if result.get(key)}
     row.request_id = found.content_id([row.time, labels])
     if not row.is_empty:
         found.rows.append(row)

@@ -1,5 +1,6 @@
 """Vendors' own responses: bare, in a batch result, or wrapped by the program that logged them."""
 
+import re
 from email.utils import parsedate_to_datetime
 
 from simcore.logs.records import anthropic, blocks
@@ -28,6 +29,8 @@ def _vendor(response: Record) -> str | None:
         return None
     if usage.keys() & {"promptTokenCount", "prompt_token_count", "total_input_tokens"}:
         return "gemini"
+    if "cached_input_tokens" in usage or "cachedInputTokens" in usage:  # `codex exec`, and the Vercel AI SDK
+        return "openai"
     if "inputTokens" in usage:
         return "bedrock"
     if "prompt_cache_hit_tokens" in usage:
@@ -53,13 +56,15 @@ def format_of(record: Record) -> str | None:
     return None
 
 
-def _searches(response: Record) -> int | None:
+def searches_in(response: Record) -> int | None:
     calls = [item for item in parts(response, "output") if item.get("type") == "web_search_call"]
     searches = sum(part(call, "action").get("type", "search") == "search" for call in calls)
     for candidate in parts(response, "candidates"):
         grounding = part(candidate, "groundingMetadata", "grounding_metadata")
         queries = grounding.get("webSearchQueries") or grounding.get("web_search_queries")
-        searches += len(queries) if isinstance(queries, list) else 0
+        if isinstance(queries, list):  # before Gemini 3 a grounded prompt is billed once, whatever it searched
+            is_once = re.search(r"gemini-[12]\b", text(response, "modelVersion", "model_version") or "")
+            searches += min(len(queries), 1) if is_once else len(queries)
     return searches or None
 
 
@@ -79,7 +84,7 @@ def _row(vendor: str | None, usage: Record, response: Record) -> Row:
     names = ("service_tier", "serviceTier")
     stated = text(response, *names) or text(usage, *names, "trafficType", "traffic_type")
     row.service_tier = tier(stated or text(part(response, "serviceTier"), "type"))
-    row.web_searches = row.web_searches or _searches(response)
+    row.web_searches = row.web_searches or searches_in(response)
     if not isinstance(usage.get("cost"), dict):
         row.stated_cost_usd = amount(usage, "cost") or amount(part(response, "_hidden_params"), "response_cost")
     return row
@@ -115,6 +120,8 @@ def read(record: Record, found: Found) -> None:
         row.output_is_final = record.get("type") != "message_start"
         if _is_batch(record):
             row.service_tier = "batch"
+        if record.get("type") == "turn.completed":  # of `codex exec`: every call of the turn
+            row.is_sum, row.requests = True, None
     found.rows += rows
 
 

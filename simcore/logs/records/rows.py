@@ -53,12 +53,14 @@ class Links:
     covered: set[str] = field(default_factory=set)
     parents: dict[str, str] = field(default_factory=dict)  # a covered key covers its ancestors
     owners: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)  # trace: user, session
+    totals: list[tuple[float | None, Row]] = field(default_factory=list)  # a session's, each with its start
 
     def update(self, other: "Links") -> None:
         self.echoes += other.echoes
         self.covered |= other.covered
         self.parents |= other.parents
         self.owners |= other.owners
+        self.totals += other.totals
 
     def originals(self) -> list[Row]:
         """The echoes that turned out to repeat nothing."""

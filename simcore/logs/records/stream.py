@@ -20,6 +20,7 @@ MAX_DOCUMENT_BYTES = 256 * 2**20
 MAX_UNPACKED_BYTES = 8 * 2**30
 HEAD_BYTES = 4096  # enough to tell the layout
 TORN = "not valid JSON; it may have been cut short"
+_DAMAGED = "the compressed file is damaged from here on"
 LOOSE = msgspec.json.Decoder()
 Lines = Iterator[tuple[int, bytes]]
 
@@ -78,16 +79,21 @@ def _document(file: BufferedIOBase, head: bytes, found: Found) -> str:
     return document.decode("utf-16" if head.startswith(_UTF16) else "utf-8", errors="replace")
 
 
+def _unpacked(raw: "BufferedReader[Any]") -> "BufferedReader[Any]":
+    magic = raw.peek(1)[:4]
+    if magic == b"\x28\xb5\x2f\xfd":  # Codex can pack its old rollouts with Zstandard
+        from pyarrow import CompressedInputStream
+
+        return BufferedReader(CompressedInputStream(raw, "zstd"))
+    return BufferedReader(gzip.GzipFile(fileobj=raw)) if magic.startswith(b"\x1f\x8b") else raw
+
+
 def records(path: Path, found: Found, buffer_bytes: int = 2**18) -> Lines:
     """Each record's first line number and its bytes."""
-    number = 0
+    number = unpacked_bytes = 0
     try:
-        with BufferedReader(FileIO(path), buffer_bytes) as raw:
-            head = raw.peek(1)[:HEAD_BYTES]
-            file: BufferedReader[FileIO] | gzip.GzipFile = raw
-            if is_packed := head.startswith(b"\x1f\x8b"):
-                file = gzip.GzipFile(fileobj=raw)
-                head = file.peek(1)[:HEAD_BYTES]
+        with BufferedReader(FileIO(path), buffer_bytes) as raw, _unpacked(raw) as file:
+            head = file.peek(1)[:HEAD_BYTES]
             if head.startswith(codecs.BOM_UTF8):
                 head = head[len(file.read(3)) :]
             if head.startswith(_UTF16) or _DOCUMENT.match(head):
@@ -95,7 +101,7 @@ def records(path: Path, found: Found, buffer_bytes: int = 2**18) -> Lines:
                 return
             is_cut = False
             while line := file.readline(MAX_LINE_BYTES):
-                if is_packed and file.tell() > MAX_UNPACKED_BYTES:
+                if file is not raw and (unpacked_bytes := unpacked_bytes + len(line)) > MAX_UNPACKED_BYTES:
                     raise _too_large(found, "it unpacks to", MAX_UNPACKED_BYTES)
                 if not is_cut:
                     number += 1
@@ -105,7 +111,6 @@ def records(path: Path, found: Found, buffer_bytes: int = 2**18) -> Lines:
                         continue
                     found.skip(number, f"the line is over {MAX_LINE_BYTES // 2**20} MiB")
                 is_cut = not line.endswith(b"\n")
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        found.skip(number + 1, "the compressed file is damaged from here on")
-    except OSError as error:  # agents delete old logs while we read
-        found.skip(number + 1, f"the file cannot be read ({error.strerror})")
+    except (OSError, EOFError, zlib.error) as error:  # agents delete old logs while we read
+        cause = getattr(error, "strerror", None)
+        found.skip(number + 1, f"the file cannot be read ({cause})" if cause else _DAMAGED)
