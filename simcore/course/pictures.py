@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from simcore.views import style
+from simcore.views.picture import Picture
 
 
 def curves(
@@ -14,9 +15,9 @@ def curves(
     y_label: str = "",
     unit: str = "${}",
     log_x: bool = False,
-) -> style.Picture:
+) -> Picture:
     """Lines from zero up, each named at its end. `unit` formats a height."""
-    picture, places, ends = style.Picture(), list(xs), []
+    picture, places, ends = Picture(), list(xs), []
     with style.house_style():
         (axes,) = style.panes(picture, (0.1, 0.81))
         for (name, line), colour in zip(lines.items(), style.COLOURS * len(lines), strict=False):

@@ -48,6 +48,14 @@ def _failures_at(run: Record, time: float) -> Record:
 
 
 @step
+def _spell_at(run: Record, time: float) -> tuple[float, float]:
+    if run.outage_share > 0:
+        start = np.floor(time / run.outage_seconds) * run.outage_seconds
+        return start, start + run.outage_seconds
+    return -np.inf, np.inf
+
+
+@step
 def _attempt(run: Record, tables: Tables, block: Record, row: int, sent: tuple[float, float, float]) -> float:
     """Try until there is an answer or the attempts run out. Returns the answer's size, or -1 for none."""
     transient, output, is_missed = sent
@@ -108,8 +116,7 @@ def converse(run: Record, tables: Tables, block: Record) -> None:
     """Turn the block's steps into requests."""
     is_plain = not (run.growth or run.cache.holds_reply or (run.drops_reasoning and run.reasoning.scale))
     is_plain = is_plain and run.task_budget == np.inf and run.request_budget > run.window
-    risk = max(run.failures.redo, run.outage_failures.redo) if is_plain else 1.0
-    surely_fine, shrink_at = np.uint64(min(np.ceil(risk * 2.0**28), 2.0**28)), run.shrink_at
+    shrink_at, surely_fine, spell_start, spell_end = run.shrink_at, np.uint64(0), np.inf, np.inf
     who, clock, last_billed, intact = block.who, block.clock, block.last_billed, block.intact
     context, reply = block.history, 0.0  # apart, so that each step waits on one sum instead of two
     for row in range(block.size):
@@ -118,6 +125,10 @@ def converse(run: Record, tables: Tables, block: Record) -> None:
         clock, intact = clock * goes_on + block.gap[row], intact * goes_on
         context = context * goes_on + (reply * goes_on + block.added[row])
         block.conversation[row] = who
+        if not spell_start <= clock < spell_end:  # the chance of failing changes only from one spell to another
+            risk = _failures_at(run, clock).redo if is_plain else 1.0
+            surely_fine = np.uint64(min(np.ceil(risk * 2.0**28), 2.0**28))
+            spell_start, spell_end = _spell_at(run, clock)
         if block.bits[row] >> np.uint64(36) >= surely_fine and context + block.transient[row] <= shrink_at:
             block.time[row], block.idle[row] = clock, clock - last_billed
             block.context[row], block.unchanged[row] = context, intact

@@ -17,6 +17,7 @@ from simcore.inputs.ranges import Floats
 
 SURELY_WARM = 16.0  # conversations that are expected to have just used the prefix
 AGES_A_LIFETIME = 16
+MANY_TENANTS = 100  # one's share of even traffic is then Poisson, to 0.2 points in the chance of a cold start
 
 
 @routine
@@ -93,7 +94,8 @@ def _cold_among_even(run: Record, block: Record, row: int, edges: Floats, cumula
     width = lifetime / AGES_A_LIFETIME
     own = _interpolate(block.began[row], edges, cumulative) * run.crowd
     newest = math.floor(_interpolate(time, edges, cumulative) * run.crowd - own + 1e-9)
-    oldest = math.ceil(_interpolate(time - AGES * width, edges, cumulative) * run.crowd - own)
+    longest = (_last_below(0.999 * block.warm_by[AGES - 1], block.warm_by) + 2) * width  # few keep it warm for longer
+    oldest = math.ceil(_interpolate(time - longest, edges, cumulative) * run.crowd - own)
     cold, place, stride = 1.0, float(newest), 1.0
     while place >= oldest and cold > 1e-7:
         age = time - _interpolate((own + place - (stride - 1) / 2) / run.crowd, cumulative, edges)
@@ -178,7 +180,7 @@ def chill(run: Record, block: Record, steps: int, edges: Floats, cumulative: Flo
         if not has_profile:
             _profile(block, steps, lifetime, reach)
             has_profile = True
-        if run.is_even:
+        if run.is_even and rule.tenants < MANY_TENANTS:
             cold = _cold_among_even(run, block, row, edges, cumulative)
         else:
             cold = _cold_among_poisson(run, block, row, edges, cumulative)

@@ -53,27 +53,31 @@ class Calendar:
 
     def cumulative(self, runs: slice) -> Floats:
         """The share of a run's conversations that is expected by each edge: [run or 1, edge]."""
-        rate = self.shape(runs) * of_runs(self.day_weights, runs)[:, self.day_of]
+        shape = self.shape(runs)
         if self.bursts:
-            each_run = np.broadcast_arrays(*(of_runs(values, runs) for values in self.bursts))
-            rate = np.broadcast_to(rate, (len(each_run[0]), rate.shape[1]))
-            rate = np.array([self._with_bursts(*run) for run in zip(rate, *each_run, strict=True)])
+            shape = self._with_bursts(shape, *(of_runs(values, runs) for values in self.bursts))
+        rate = shape * np.repeat(of_runs(self.day_weights, runs), np.bincount(self.day_of), axis=1)
         total = np.zeros((len(rate), rate.shape[1] + 1))
         np.cumsum(rate, axis=1, out=total[:, 1:])
-        return total / np.maximum(total[:, -1:], 1e-300)
+        total /= np.maximum(total[:, -1:], 1e-300)
+        return total
 
-    def _with_bursts(self, rate: Floats, share: float, per_day: float, minutes: float, key: int) -> Floats:
+    def _with_bursts(self, shape: Floats, *each_run: np.ndarray) -> Floats:
         """A burst starts when a conversation might, and moves traffic within its own day."""
-        first = self.first_slots
-        before = np.r_[0, rate.cumsum()]
-        daily = np.add.reduceat(rate, first)
-        places = np.random.default_rng(key).random((round(per_day), len(first)))
-        starts = np.searchsorted(before, before[first] + places * daily, side="right") - 1
-        slots = round(minutes / 5)
-        starts = np.maximum(np.minimum(starts, np.r_[first[1:], len(rate)] - slots), first)
-        covered = (starts[..., None] + np.arange(slots)).clip(max=len(rate) - 1)
-        moved = np.broadcast_to((share * daily / len(places) / slots)[:, None], covered.shape)
-        return rate * (1 - share) + np.bincount(covered.ravel(), moved.ravel(), len(rate))
+        shares, per_day, minutes, keys = np.broadcast_arrays(*each_run)
+        first, end = self.first_slots, np.r_[self.first_slots[1:], shape.shape[1]]
+        befores = np.c_[np.zeros(len(shape)), shape.cumsum(axis=1)]
+        rates = shape * (1 - shares[:, None])
+        for run, rate in enumerate(rates):
+            before, slots = befores[min(run, len(befores) - 1)], round(minutes[run] / 5)
+            daily = before[end] - before[first]
+            places = np.random.default_rng(keys[run]).random((round(per_day[run]), len(first)))
+            starts = np.searchsorted(before, before[first] + places * daily, side="right") - 1
+            starts = np.maximum(np.minimum(starts, end - slots), first)
+            covered = np.minimum(starts[..., None] + np.arange(slots), end[:, None] - 1)
+            moved = (shares[run] * daily / len(places) / slots)[:, None]
+            np.add.at(rate, covered.ravel(), np.broadcast_to(moved, covered.shape).ravel())
+        return rates
 
 
 def _weights(key: str, shape: tuple[Number, ...] | None, count: int, get: Get) -> Floats:

@@ -14,9 +14,10 @@ from simcore.inputs.errors import InputError
 from simcore.views import controls
 from simcore.views.markup import as_text, details
 from simcore.views.picker import Loader, Picker
+from simcore.views.picture import Picture
 from simcore.views.plots import plot
 from simcore.views.spreadsheets import to_csv
-from simcore.views.style import RED, Picture
+from simcore.views.style import RED
 from simcore.views.tables import tables_of
 
 Controls = dict[str, widgets.ValueWidget]

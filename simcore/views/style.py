@@ -1,6 +1,5 @@
 """What every plot shares: colours that colour-blind readers can tell apart, money on axes, direct labels."""
 
-import io
 import re
 import textwrap
 import warnings
@@ -12,11 +11,8 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import ListedColormap, to_rgb
-from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
-from PIL import Image
 
 from simcore.analysis import words
 from simcore.views.text import printable, shortened
@@ -45,47 +41,6 @@ def house_style() -> Iterator[None]:
     with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
-
-
-class Picture(Figure):
-    """A figure that shows itself in a notebook without pyplot."""
-
-    def __init__(self) -> None:
-        super().__init__(figsize=(9.6, 3.9), dpi=100)
-        self.agg = FigureCanvasAgg(self)
-        self.kind = ""
-        self.spares: dict[tuple[Any, ...], Axes] = {}
-
-    def begin(self, kind: str) -> None:
-        """Start an empty plot of that kind."""
-        self.kind = kind
-        for axes in self.axes:
-            self.delaxes(axes)
-
-    def pane(self, box: tuple[float, float, float, float]) -> Axes:
-        """Axes at (left, bottom, width, height). They are reused, since making them is half of a redraw."""
-        if (axes := self.spares.get((self.kind, *box))) is None:
-            axes = self.spares[self.kind, *box] = self.add_axes(box)
-            axes.xaxis.set_label_coords(0.5, -0.085 / box[3])
-            return axes
-        for artist in [*axes.lines, *axes.patches, *axes.collections, *axes.texts, *filter(None, [axes.get_legend()])]:
-            artist.remove()
-        axes.containers.clear()
-        axes.relim()
-        axes.set(xscale="linear", yscale="linear", xlabel="", ylabel="", title="", autoscale_on=True)
-        axes.set_axis_on()
-        return self.add_axes(axes)
-
-    def _repr_png_(self) -> bytes:
-        with house_style():
-            self.agg.draw()
-        file = io.BytesIO()
-        Image.fromarray(np.asarray(self.agg.buffer_rgba())).convert("RGB").save(file, "png", compress_level=1)
-        return file.getvalue()
-
-    def __repr__(self) -> str:
-        titles = (" ".join(axes.get_title("left").split()) for axes in self.axes)
-        return f"<Plot: {' / '.join(filter(None, titles))}>"
 
 
 def panes(figure: Any, *spans: tuple[float, float]) -> list[Axes]:

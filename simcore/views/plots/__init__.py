@@ -7,7 +7,8 @@ from pathlib import Path
 from simcore.analysis.answer import Answer
 from simcore.inputs.errors import InputError
 from simcore.inputs.files import write_atomically
-from simcore.views.style import Picture, house_style
+from simcore.views.picture import Picture
+from simcore.views.style import house_style
 
 
 def plot(result: Answer, figure: Picture | None = None) -> Picture:

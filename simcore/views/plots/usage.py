@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from simcore.analysis import words
 from simcore.analysis.billing.usage import Usage
 from simcore.analysis.words import money, percent
-from simcore.views.style import BLUE, COLOURS, GREY, ORANGE, Picture, bars, day_ticks, headline, money_ticks, panes
+from simcore.views.picture import Picture
+from simcore.views.style import BLUE, COLOURS, GREY, ORANGE, bars, day_ticks, headline, money_ticks, panes
 from simcore.views.text import KIND_NAMES, shortened
 
 MOST_LAYERS = 4
