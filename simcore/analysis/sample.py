@@ -30,6 +30,11 @@ def as_times(seconds: Floats) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(np.rint(seconds * 1e6).astype("datetime64[us]"), tz="UTC")
 
 
+def _named(names: Any, codes: np.ndarray) -> Any:
+    """A column of text, from a few names. Making each row's own would take longer than simulating it."""
+    return pd.array(names, "str").take(codes.astype(np.int64))
+
+
 def sample_ledger(scenario: Scenario, seed: int = 0, *, at_median: bool = False) -> pd.DataFrame:
     """One simulated period as a ledger, with `cost_usd`. Each workload is a `project`.
 
@@ -39,14 +44,14 @@ def sample_ledger(scenario: Scenario, seed: int = 0, *, at_median: bool = False)
     for part, workload in prepared(scenario, streams):
         name, stated = part.label, part.workload
         requests, counts, usd = next(requests_by_run(workload))
-        labels = {
+        chats = requests["conversation"]
+        fixed = {"model": stated.model, "project": name, "service_tier": stated.tier}
+        fixed |= {"provider": provider} if (provider := scenario.model_of(stated).provider) else {}
+        labels = {key: _named([text], 0 * chats) for key, text in fixed.items()} | {
             "time": as_times(workload.start + requests["time"]),
-            "model": stated.model,
-            "conversation": f"{name}-" + pd.Series(requests["conversation"].astype("i8")).astype("str"),
-            "project": name,
-            "provider": scenario.model_of(stated).provider or None,
-            "service_tier": stated.tier,
-            "after": np.where(requests["is_person"], "user", "tool"),
+            "conversation": _named([f"{name}-{chat}" for chat in range(int(chats.max(initial=0)) + 1)], chats),
+            "after": _named(["tool", "user"], requests["is_person"]),
         }
         frames.append(pd.DataFrame(labels | as_columns(counts, usd)))
-    return as_ledger(pd.concat(frames).sort_values("time", kind="stable", ignore_index=True))
+    ledger = pd.concat(frames, ignore_index=True)
+    return as_ledger(ledger.sort_values("time", kind="stable", ignore_index=True) if len(frames) > 1 else ledger)

@@ -54,6 +54,31 @@ METER_COLUMNS = {
 }
 
 
+def _blank(index: pd.Index, name: str) -> pd.Series:
+    dtype, default = COLUMNS[name]
+    return pd.Series(
+        pd.Series([default], dtype=dtype).array.take(np.zeros(len(index), np.intp)), index, dtype, copy=False
+    )
+
+
+def _typed(column: pd.Series, name: str) -> pd.Series:
+    dtype, default = COLUMNS[name]
+    try:
+        if column.dtype != dtype:
+            if name == "time":
+                column = pd.to_datetime(column, utc=True, format="ISO8601")
+            elif dtype == "bool" and pd.api.types.infer_dtype(column) not in ("boolean", "integer", "empty"):
+                raise ValueError(name)
+            column = (column if default is None else column.fillna(default)).astype(dtype)
+    except (ValueError, TypeError):
+        raise InputError(
+            f"the ledger's column {name!r} should be of type {dtype}. `read_usage` converts typed values."
+        ) from None
+    if name in (*TOKENS, "requests") and (column < 0).any():
+        raise InputError(f"the ledger's column {name!r} has a negative count. Correct or remove that row.")
+    return column
+
+
 def as_ledger(frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with every ledger column in its proper type. Other columns are kept."""
     if not isinstance(frame, pd.DataFrame):
@@ -62,21 +87,7 @@ def as_ledger(frame: pd.DataFrame) -> pd.DataFrame:
         if name not in frame:
             hint = suggest(name, map(str, frame.columns))
             raise InputError(f"the ledger has no column {name!r}. {hint} `read_usage` maps other names.")
-    columns = {}
-    for name, (dtype, default) in COLUMNS.items():
-        column = frame[name] if name in frame else pd.Series(default, frame.index, dtype)
-        try:
-            if name == "time" and column.dtype != dtype:
-                column = pd.to_datetime(column, utc=True, format="ISO8601")
-            elif dtype == "bool" and pd.api.types.infer_dtype(column) not in ("boolean", "integer", "empty"):
-                raise ValueError(name)
-            columns[name] = (column if default is None else column.fillna(default)).astype(dtype)
-        except (ValueError, TypeError):
-            raise InputError(
-                f"the ledger's column {name!r} should be of type {dtype}. `read_usage` converts typed values."
-            ) from None
-        if name in (*TOKENS, "requests") and (columns[name] < 0).any():
-            raise InputError(f"the ledger's column {name!r} has a negative count. Correct or remove that row.")
+    columns = {name: _typed(frame[name], name) if name in frame else _blank(frame.index, name) for name in COLUMNS}
     if "is_sum" not in frame:
         columns["is_sum"] = (columns["requests"] > 1).fillna(False).astype(bool)
     columns["requests"] = columns["requests"].mask(columns["requests"].isna() & ~columns["is_sum"], 1)

@@ -18,6 +18,7 @@ from simcore.analysis.runs import prepared, requests_a_run, total_usd
 from simcore.analysis.sample import sample_ledger
 from simcore.analysis.sources import Source, scaled
 from simcore.engine.streams import Streams
+from simcore.inputs.cache_rules import OFF
 from simcore.inputs.errors import InputError, suggest
 from simcore.inputs.ledger import as_ledger
 from simcore.inputs.ranges import Floats
@@ -81,6 +82,8 @@ class Savings(Answer):
 
 def _pings_in(scenario: Scenario) -> tuple[float, str]:
     """As a share of the bill, from a sample of the conversations."""
+    if all(scenario.cache_of(workload) == OFF for workload in scenario.workloads.values()):
+        return 0.0, ""
     requests = requests_a_run([workload for _, workload in prepared(scenario, Streams(1, 0, at_median=True))])
     rows = sample_ledger(scaled(scenario, PING_SAMPLE / max(requests, 1e-9)), at_median=True)
     saving, how = ledger_levers.ping_saving(rows, scenario)

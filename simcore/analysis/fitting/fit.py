@@ -108,6 +108,11 @@ def summary(conversations: pd.DataFrame) -> dict[str, float]:
     }
 
 
+def _numbered(ledger: pd.DataFrame) -> pd.DataFrame:
+    """Conversations are grouped many times over, and numbers group faster than names."""
+    return ledger.assign(conversation=lineage.conversations(ledger), user=0)
+
+
 def _recent(ledger: pd.DataFrame, last_days: int | None) -> pd.DataFrame:
     if last_days is None:
         return ledger
@@ -208,7 +213,8 @@ def fit(ledger: pd.DataFrame, *, last_days: int | None = 56, timezone: str = "UT
         else []
     )
     ledger = _recent(
-        ledger[is_single].sort_values("time", kind="stable"), last_days and named("last_days", parse_days, last_days)
+        _numbered(ledger[is_single].sort_values("time", kind="stable")),
+        last_days and named("last_days", parse_days, last_days),
     )
     priced = price_rows(ledger, own)
     priced = replace(priced, usd=priced.by_kind.sum(axis=1))  # a scenario needs rates, which a stated cost is not
@@ -230,12 +236,8 @@ def fit(ledger: pd.DataFrame, *, last_days: int | None = 56, timezone: str = "UT
 
     observed = by_conversation(ledger)
     # Enough conversations to compare, at the real density, since that is what keeps a prefix warm.
-    wanted = np.clip(100_000 / observed["requests"].mean(), 100, 5000)
+    wanted = np.clip(60_000 / observed["requests"].mean(), 100, 5000)
     days = int(np.clip(np.ceil(wanted / max(per_day, 1e-9)), 1, 365))
-    simulated = sample_ledger(
-        scenario.with_changes(
-            {"days": days, "volume": np.clip(wanted / (per_day * days), 0, 1e3) if days in (1, 365) else 1}
-        ),
-        at_median=True,
-    )
+    volume = np.clip(wanted / (per_day * days), 0, 1e3) if days in (1, 365) else 1
+    simulated = _numbered(sample_ledger(scenario.with_changes({"days": days, "volume": volume}), at_median=True))
     return Fit(scenario, observed, by_conversation(simulated), _gaps(ledger), _gaps(simulated), tuple(notes))

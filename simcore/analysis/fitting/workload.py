@@ -54,25 +54,27 @@ def steps_of(ledger: pd.DataFrame, prices: OwnPrices) -> pd.DataFrame:
             0,
         ),
         "retries": ledger["retries"].to_numpy(float, na_value=0),
-        "cache": np.array([rule.name for rule in rules], object)[rule_of],
+        "cache": pd.Categorical([rule.name for rule in rules])[rule_of],
     }
     return pd.DataFrame(steps)
 
 
-def _sizes(steps: pd.DataFrame, column: str, mean: float | None = None) -> Any:
-    known = steps[[column, "conversation"]].dropna()
-    return fit_sizes(known[column].to_numpy(), known["conversation"].to_numpy(), mean)
+def _sizes(sizes: pd.Series, steps: pd.DataFrame, mean: float | None = None) -> Any:
+    """`sizes` has a value, or NaN, for each of the steps."""
+    values = sizes.to_numpy()
+    known = ~np.isnan(values)
+    return fit_sizes(values[known], steps["conversation"].to_numpy()[known], mean)
 
 
 def _lengths(steps: pd.DataFrame) -> tuple[Any, Any]:
     """Turns and tool calls. Cost grows with the square of a conversation's length, so its variance is kept."""
-    by_conversation = steps.groupby("conversation")["is_person"].agg(["sum", "size"])
-    turns, lengths = (by_conversation[name].to_numpy(float) for name in ("sum", "size"))
+    conversation, is_person = pd.factorize(steps["conversation"])[0], steps["is_person"].to_numpy()
+    turns, lengths = np.bincount(conversation, is_person), np.bincount(conversation).astype(float)
     error = relative_error(lengths, np.arange(len(lengths)))
     if (turns == lengths).all():
         return fit_counts(turns.mean(), turns.var(), 1, len(turns), error), None
-    turn = steps.groupby("conversation")["is_person"].cumsum()
-    calls = steps.groupby(["conversation", turn]).size().to_numpy(float) - 1
+    turn = is_person[np.argsort(conversation, kind="stable")].cumsum()  # a conversation begins with a person's
+    calls = np.bincount(turn)[1:] - 1
     variance = min(calls.var(), lengths.var() / turns.mean())
     of_turns = (lengths.var() - turns.mean() * variance) / (1 + calls.mean()) ** 2
     return fit_counts(turns.mean(), of_turns, 1, len(turns), error), fit_counts(
@@ -89,12 +91,12 @@ def _outputs(steps: pd.DataFrame) -> tuple[dict[str, Any], pd.Series, float]:
             min(500, 0.5 * np.nan_to_num(steps["growth"].mean())),
         )
     if not steps["reasoning"].any():
-        return {"output_tokens": _sizes(steps, "output")}, steps["last_output"], steps["output"].mean()
+        return {"output_tokens": _sizes(steps["output"], steps)}, steps["last_output"], steps["output"].mean()
     is_kept = (steps["growth"] < steps["last_output"])[steps["last_reasoning"] > 0].mean() < 0.1
     reply = steps["output"] - steps["reasoning"]
     keys = {
-        "output_tokens": _sizes(steps.assign(reply=reply), "reply"),
-        "reasoning_tokens": _sizes(steps, "reasoning"),
+        "output_tokens": _sizes(reply, steps),
+        "reasoning_tokens": _sizes(steps["reasoning"], steps),
         "keep_reasoning": "always" if is_kept else "never",
     }
     kept = steps["last_output"] - steps["last_reasoning"] * (not is_kept)
@@ -119,37 +121,35 @@ def _inputs(steps: pd.DataFrame, kept: pd.Series, mean_kept: float) -> tuple[dic
     Placeholders hide how growth splits into reply and input, but not the growth itself, which is kept.
     """
     fade = np.exp(-(steps.groupby("conversation").cumcount() - 1) / EARLY_REQUESTS)
-    later = steps.assign(fade=fade, added=(steps["growth"] - kept).clip(lower=0)).dropna(subset="growth")
+    later = steps[["conversation", "is_person", "growth"]].assign(fade=fade, kept=kept).dropna(subset="growth")
     factor = _early_factor(later["growth"], later["fade"], later["conversation"], mean_kept)
-    later["scale"] = 1 + (factor - 1) * later["fade"]
     sizes, means = {}, {True: 0.0}
     for is_person, rows in later.groupby("is_person"):
-        known = rows["added"].notna()
-        means[is_person] = (
-            max((rows["added"].mean() if known.all() else rows["growth"].mean() - mean_kept), 0) / rows["scale"].mean()
-        )
-        shaped = rows.assign(
-            added=(rows["added"] if known.sum() >= 20 or known.all() else rows["growth"]) / rows["scale"]
-        )
-        sizes[is_person] = _sizes(shaped, "added", means[is_person])
+        added, scale = np.maximum(rows["growth"] - rows["kept"], 0), 1 + (factor - 1) * rows["fade"]
+        known = added.notna()
+        means[is_person] = max(added.mean() if known.all() else rows["growth"].mean() - mean_kept, 0) / scale.mean()
+        shaped = added if known.sum() >= 20 or known.all() else rows["growth"]
+        sizes[is_person] = _sizes(shaped / scale, rows, means[is_person])
     return sizes, factor, means[True]
 
 
 def _pause_clustering(pauses: pd.DataFrame) -> float:
     """Two of a conversation's pauses are its own typical one with the square of this chance."""
-    is_long = (pauses["gap"] > pauses["gap"].quantile(0.75)).astype(float)
-    sums = (is_long - is_long.mean()).groupby(pauses["conversation"]).agg(["sum", "size"])
-    squares = ((is_long - is_long.mean()) ** 2).groupby(pauses["conversation"]).sum()
+    is_long = pauses["gap"].to_numpy() > pauses["gap"].quantile(0.75)
+    conversation, excess = pd.factorize(pauses["conversation"])[0], is_long - is_long.mean()
+    sizes, sums, squares = (np.bincount(conversation, weights) for weights in (None, excess, excess**2))
     # A conversation weighs by its pauses, not by its pairs of them, or the few longest would decide alone.
-    pairs = max((sums["size"] - 1).sum(), 1)
-    correlation = ((sums["sum"] ** 2 - squares) / sums["size"]).sum() / max(pairs * is_long.var(), 1e-300)
-    error = np.sqrt(2 * (1 - 1 / sums["size"]).sum()) / pairs
+    pairs = max((sizes - 1).sum(), 1)
+    correlation = ((sums**2 - squares) / sizes).sum() / max(pairs * is_long.var(), 1e-300)
+    error = np.sqrt(2 * (1 - 1 / sizes).sum()) / pairs
     return round(float(np.sqrt(min(correlation, 1))), 2) if correlation > 3 * error > 0 else 0.0
 
 
 def _misses_and_retries(steps: pd.DataFrame, block_tokens: int) -> dict[str, Any]:
     keys: dict[str, Any] = {}
-    tried = steps[(steps["held"] > 0) & ~steps["is_compacted"]].dropna(subset="read")
+    tried = steps[["held", "read", "conversation"]][
+        (steps["held"] > 0) & ~steps["is_compacted"] & steps["read"].notna()
+    ]
     if len(tried):
         missed = tried["held"] - tried["read"]
         share = missed.where(missed >= block_tokens, 0) / tried["held"].mean()
@@ -188,16 +188,16 @@ def fit_shape(steps: pd.DataFrame, block_tokens: int, window: float) -> dict[str
     inputs, early, mean_input = _inputs(steps, kept, mean_kept)
     prefix = float(np.nan_to_num(firsts["read"][firsts["read"] > 0].median()))
     prefix = float(np.round(min(prefix, firsts["context"].median())))
-    opening = firsts.assign(opening=(firsts["context"] - prefix).clip(lower=0))
+    opening = (firsts["context"] - prefix).clip(lower=0)
     keys = {"turns": turns, "prefix_tokens": prefix}
-    beyond, error = opening["opening"].mean() - mean_input, opening["opening"].sem()
+    beyond, error = opening.mean() - mean_input, opening.sem()
     if True not in inputs:
-        inputs[True] = _sizes(opening, "opening")
+        inputs[True] = _sizes(opening, firsts)
     elif beyond > 3 * np.nan_to_num(error) + 0.02 * mean_input:
-        keys["opening_tokens"] = _sizes(opening, "opening", beyond)
+        keys["opening_tokens"] = _sizes(opening, firsts, beyond)
     keys |= {"input_tokens": inputs[True]} | outputs
     if (transient := steps["transient"].sum() / steps["is_person"].sum()) >= 0.01 * steps["context"].mean():
-        keys["retrieved_tokens"] = _sizes(steps, "transient", transient)
+        keys["retrieved_tokens"] = _sizes(steps["transient"], steps, transient)
     if len(pauses := later[later["is_person"]]):
         keys["gap_seconds"] = fit_gaps(pauses["gap"].to_numpy())
         keys |= {"pause_clustering": share} if (share := _pause_clustering(pauses)) else {}
