@@ -24,6 +24,8 @@ bench: $(INSTALLED)
 	$(BIN)/python -m tests.benchmarks.panels
 	$(BIN)/python -m tests.benchmarks.interfaces
 	$(BIN)/python -m tests.benchmarks.logs
+	$(BIN)/python -m tests.benchmarks.browser app
+	$(BIN)/python -m tests.benchmarks.browser lab
 
 notebooks: $(INSTALLED)
 	$(BIN)/python tests/refresh_notebooks.py

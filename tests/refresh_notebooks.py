@@ -6,8 +6,9 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
+from simcore.views.workbook import keep_pictures
+
 NOTEBOOKS = Path(__file__).parent.parent / "notebooks"
-WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 def execute(notebook, folder):
@@ -18,10 +19,7 @@ def execute(notebook, folder):
 def refresh(path):
     notebook = execute(nbformat.read(path, 4), path.parent)
     notebook.metadata = {"kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"}}
-    for cell in notebook.cells:
-        for output in cell.get("outputs", ()):
-            # A saved widget is dead, and would hide the picture beside it.
-            output.get("data", {}).pop(WIDGET, None)
+    keep_pictures({"type": "notebook", "content": notebook})
     nbformat.write(notebook, path)
 
 

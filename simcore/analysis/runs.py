@@ -15,10 +15,11 @@ from simcore.engine.records import REQUEST
 from simcore.engine.routes import Part, parts_of
 from simcore.engine.simulate import Bills, requests_each, simulate, written_as
 from simcore.engine.streams import Streams
+from simcore.engine.traffic import lay_out
 from simcore.engine.workers import Workers
 from simcore.inputs.catalogue import WRITE
 from simcore.inputs.errors import InputError
-from simcore.inputs.ranges import Floats
+from simcore.inputs.ranges import Floats, times
 from simcore.inputs.scenario import Scenario
 
 MOST_RUN_DAYS = 20_000_000
@@ -39,6 +40,18 @@ def prepared(scenario: Scenario, streams: Streams) -> list[tuple[Part, Prepared]
         (part, prepare(scenario, part, streams, start_of(scenario), scenario.days))
         for part in parts_of(scenario, streams.get)
     ]
+
+
+def over_days(scenario: Scenario, days: int) -> Scenario:
+    """The scenario stated for another period, at the same daily rate."""
+    changes: dict[str, object] = {"days": days}
+    for name, workload in scenario.workloads.items():
+        if workload.conversations and days != scenario.days:
+            steady = workload.model_copy(update={"conversations": 1.0, "day_swing": 0.0})
+            period = (start_of(scenario), days, scenario.days, scenario.timezone)
+            ratio = lay_out(steady, name, Streams(1, 0, at_median=True), *period).expected_by_day().sum()
+            changes[f'workloads."{name}".conversations'] = times(workload.conversations, round(ratio, 4))
+    return scenario.with_changes(changes)
 
 
 def _simulate(scenario: Scenario, part: Part, streams: Streams, days: int, exact: bool, workers: Workers) -> Bills:

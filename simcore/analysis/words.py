@@ -5,19 +5,31 @@ from collections.abc import Sequence
 from datetime import date
 
 
+class Figure(str):
+    """Rounded for reading, with the exact value kept for a spreadsheet."""
+
+    value: float
+    unit: str
+
+
+def _figure(text: str, value: float, unit: str) -> Figure:
+    figure = Figure(text)
+    figure.value, figure.unit = float(value), unit
+    return figure
+
+
 def money(usd: float) -> str:
     usd = round(usd, 8) + 0.0  # sums that cancel leave dust
     size = abs(usd)
     digits = ",.0f" if size >= 100 or size == 0 else ",.2f" if size >= 0.1 else ".2g"
     text = format(size, digits).removesuffix(".00")
-    return f"{'-' if usd < 0 else ''}${f'{size:.8f}'.rstrip('0') if 'e' in text else text}"
+    text = f"{size:.8f}".rstrip("0") if "e" in text else text
+    return _figure(f"-${text}" if usd < 0 else f"${text}", usd, "$")
 
 
 def percent(share: float) -> str:
     """A simulation cannot tell a small chance from none, so the ends are not rounded to 0 or 100."""
-    if 0 < share < 0.01:
-        return "under 1%"
-    return "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
+    return _figure("under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}", share, "%")
 
 
 def amount(number: float) -> str:

@@ -58,6 +58,9 @@ def plans(
         bool, typer.Option("--complete-logs", help="The logs show all that the readings count.")
     ] = False,
     seats: Annotated[int | None, typer.Option(help="Scale the people up to a team of this size.")] = None,
+    everyone: Annotated[
+        bool, typer.Option("--everyone", help="Give a seat to people whose logs stop early too.")
+    ] = False,
     annual: Annotated[bool, typer.Option("--annual", help="At the price of a year's contract.")] = False,
     other_vendors: Annotated[bool, typer.Option("--other-vendors", help="Their plans may be recommended too.")] = False,
     interactive: Annotated[
@@ -83,6 +86,7 @@ def plans(
         "wait_usd_per_hour": wait_price,
         "lighter_model": lighter_model,
         "annual": annual,
+        "everyone": everyone,
     }
     terms |= {"on_plan": on_plan, "readings": readings or (), "complete_logs": complete_logs}
     terms |= {"offline": offline, "offline_projects": offline_projects or (), "interactive": interactive}

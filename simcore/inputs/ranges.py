@@ -88,6 +88,8 @@ def _ends(value: Any) -> tuple[float, float]:
         raise InputError(
             f'{value!r} is not a number. Write one such as 1.5, 8000 or "100k", or a range: "70k to 140k".'
         ) from None
+    if not unit and any(re.fullmatch(r"[1-9]\d{0,2}\.000", text or "") for text in (first, second)):
+        raise InputError(f"{value!r} may be in thousands or not. Write it without the point, or with a k.")
     if second is None:
         second_unit = unit
     elif second_unit == "%" and not unit:

@@ -125,11 +125,12 @@ class Scenario(OwnPrices):
             self.cache_of(workload)
         except InputError as error:
             raise KeyedError(f"{path}.cache", str(error)) from None
-        sent = (workload.opening_tokens, workload.input_tokens, workload.retrieved_tokens)
-        first = median(workload.prefix_tokens) + sum(dist.mean_at().item() for dist in sent)
+        sent = {key: getattr(workload, f"{key}_tokens").mean_at().item() for key in ("opening", "input", "retrieved")}
+        sent["prefix"] = median(workload.prefix_tokens)
+        first = sum(sent.values())
         if first > (window := median(self.window_of(workload))):
             raise KeyedError(
-                f"{path}.input_tokens",
+                f"{path}.{max(sent, key=sent.__getitem__)}_tokens",
                 f"the first prompt, {first:,.0f} tokens with its prefix, does not fit the context window "
                 f"of {window:,.0f}. Shorten it, or choose another model.",
             )

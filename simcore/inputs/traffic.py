@@ -18,10 +18,11 @@ def check_timezone(name: Any) -> str:
     try:
         return ZoneInfo(str(name)).key
     except (KeyError, ValueError, OSError):
-        zones = {zone.lower(): zone for zone in available_timezones()}
-        if str(name).lower() in zones:
-            return zones[str(name).lower()]
-        raise InputError(f"{name!r} is not a time zone. {suggest(str(name), sorted(zones.values()))}") from None
+        zones = {zone.rpartition("/")[2].lower(): zone for zone in sorted(available_timezones())}  # by city
+        zones |= {zone.lower(): zone for zone in available_timezones()}
+        if (typed := str(name).strip().lower().replace(" ", "_")) in zones:
+            return zones[typed]
+        raise InputError(f"{name!r} is not a time zone. {suggest(str(name), sorted(set(zones.values())))}") from None
 
 
 def _weekdays(given: Any) -> Any:

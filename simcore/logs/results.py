@@ -94,7 +94,7 @@ def _usage(frame: pd.DataFrame, places: Mapping[str, int], source: str) -> pd.Da
 
 
 def _from_table(frame: pd.DataFrame, source: str) -> pd.DataFrame:
-    if {"state", *KEY} <= set(frame.columns) and frame["state"].isin(STATES).all():
+    if is_journal := {"state", *KEY} <= set(frame.columns) and frame["state"].isin(STATES).all():
         frame = frame.drop_duplicates(KEY, keep="last")
     places = _places(frame, source)
     task, model = (cells.text(Column(source, key, frame.iloc[:, places[key]])).str.lower() for key in KEY[:2])
@@ -111,6 +111,11 @@ def _from_table(frame: pd.DataFrame, source: str) -> pd.DataFrame:
         values = readers.get(key, cells.text)(column)
         if key in ("task", "model") and values.isna().any():
             raise InputError(f"{source}, row {values.isna().idxmax()}: the {key} is blank. Name it in every row.")
+        if key == "passed" and not is_journal and values.min() == 1 and (is_blank := cells.text(column).isna()).any():
+            raise InputError(
+                f"{source}, row {is_blank.idxmax()}: {column.name!r} has only passes and blanks, and a blank may be a "
+                "failure or a task that was not run. Write false for a failure, or remove the row."
+            )
         rows[key.replace("_ms", "_s")] = values
     return rows.join(_usage(frame, places, source)) if len(rows) else rows
 

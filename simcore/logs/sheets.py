@@ -35,7 +35,9 @@ def _text_of(path: Path) -> str:
         file.seek(0)
         raw = file.read()
     text = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    return str(text or "").replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+    if text is None or (b"\0" in raw[:100] and not text.encoding.startswith("utf_16")):
+        raise UnknownFormatError(f"{path}: this is not text. Give a CSV, Excel, Parquet or JSON file.")
+    return str(text).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
 
 
 def _without_blanks(frame: pd.DataFrame) -> pd.DataFrame:
@@ -93,6 +95,8 @@ def _read_workbook(path: Path, score: Score) -> list[pd.DataFrame]:
 
 
 def read_sheets(path: Path, score: Score) -> list[pd.DataFrame]:
+    if suffix_of(path) in (".html", ".pdf"):
+        raise UnknownFormatError(f"{path}: this is a page, and not a table. Give the file that it was made from.")
     try:
         if suffix_of(path) in WORKBOOKS:
             return _read_workbook(path, score)
@@ -104,5 +108,5 @@ def read_sheets(path: Path, score: Score) -> list[pd.DataFrame]:
     except InputError:
         raise
     except (OSError, ValueError, EOFError, zlib.error, csv.Error, CalamineError) as error:
-        cause = getattr(error, "strerror", None) or str(error).strip()
+        cause = getattr(error, "strerror", None) or str(error).strip().rpartition("C error: ")[2]
         raise InputError(f"{path}: cannot be read as a table ({cause}). Check the file.") from None

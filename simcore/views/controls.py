@@ -5,6 +5,8 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from simcore.views.markup import as_text
+
 
 def _look(label: str) -> dict[str, Any]:
     return {"description": label, "style": {"description_width": "175px"}, "layout": {"width": "465px"}}
@@ -37,6 +39,11 @@ def suggested(label: str, options: Sequence[str], value: str = "", hint: str = "
 
 def switch(label: str, value: bool = False) -> widgets.Checkbox:
     return widgets.Checkbox(value, **_look(label))
+
+
+def heading(text: str) -> widgets.HTML:
+    """A line of its own among the controls."""
+    return widgets.HTML(f"<b>{as_text(text)}</b>", layout={"width": "100%"})
 
 
 def row(children: Sequence[widgets.Widget]) -> widgets.Box:

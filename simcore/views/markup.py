@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from simcore.analysis.words import money
+from simcore.views.style import RED
 from simcore.views.tables import TextTable, tables_of
 from simcore.views.text import price_date, printable
 
@@ -13,6 +14,11 @@ from simcore.views.text import price_date, printable
 def as_text(text: str) -> str:
     """Jupyter would typeset what lies between two dollar signs, unless each stands alone."""
     return escape(printable(text)).replace("$", "<span>$</span>")
+
+
+def paragraph(text: str, style: str = "", is_alert: bool = False) -> str:
+    alert = f';color:{RED}" role="alert' if is_alert else ""
+    return f'<p style="line-height:1.4;max-width:960px;{style}{alert}">{as_text(text)}</p>'
 
 
 def html_table(table: TextTable) -> str:
@@ -34,12 +40,15 @@ def _monte_carlo_error(result: Any) -> list[str]:
     if not isinstance(usd, np.ndarray) or usd.ndim != 1 or len(usd) < 2:
         return []
     error = getattr(result, "mean_error_usd", usd.std() / np.sqrt(len(usd)))
-    return [f"From {len(usd):,} runs. The mean's Monte Carlo error is at most {money(error)}."]
+    ranks = np.clip(0.95 + np.array([-1, 1]) * np.sqrt(0.95 * 0.05 / len(usd)), 0, 1)
+    high = money(np.ptp(np.quantile(usd, ranks)) / 2)
+    errors = f"at most {money(error)} in the mean, and about {high} in the P95"
+    return [f"From {len(usd):,} runs. The Monte Carlo error is {errors}."]
 
 
 def details(result: Any) -> str:
     notes = "".join(
-        f'<p style="line-height:1.3;opacity:.75">{as_text(note)}</p>'
+        paragraph(note, "opacity:.75")
         for note in (*result.notes, " ".join([*_monte_carlo_error(result), price_date()]))
     )
     tables = "".join(map(html_table, tables_of(result)))

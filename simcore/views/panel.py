@@ -1,5 +1,6 @@
 """A live panel: a verdict, a picture, and the controls that change them."""
 
+import asyncio
 import base64
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -7,127 +8,187 @@ from functools import partial
 from typing import Any
 
 import ipywidgets as widgets
+import numpy as np
 
 from simcore.analysis import words
-from simcore.analysis.sources import load_source
 from simcore.inputs.errors import InputError
 from simcore.views import controls
-from simcore.views.markup import as_text, details
+from simcore.views.markup import as_text, details, paragraph
 from simcore.views.picker import Loader, Picker
 from simcore.views.picture import Picture
-from simcore.views.plots import plot
+from simcore.views.plots import plot, question_of
 from simcore.views.spreadsheets import to_csv
-from simcore.views.style import RED
-from simcore.views.tables import tables_of
+from simcore.views.tables import tables_of, whole_tables
 
-Controls = dict[str, widgets.ValueWidget]
+Controls = dict[str, widgets.ValueWidget]  # in the order shown, with any headings among them
 Question = tuple[Callable[..., Any], Controls]  # an answer, which takes each control's value by name
 Saver = Callable[["Panel"], tuple[str, bytes]]  # a file's name and content
-_PARAGRAPH = '<p style="line-height:1.4;max-width:960px;{}">{}</p>'
+PIN, UNPIN = "Pin as baseline", "Unpin baseline"
+PAUSE_SECONDS = 0.5  # that followers wait for, so that they do not hold up a slider
+_PROGRESS = '<progress aria-label="Working" style="position:absolute;height:6px"></progress>'
 
 
 def _table(panel: "Panel") -> tuple[str, bytes]:
-    return "figures.csv", to_csv(tables_of(panel.result))
+    return f"{question_of(panel.result).replace('_', '-')}.csv", to_csv(whole_tables(panel.result))
+
+
+def _data_address(content: bytes, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _against(result: Any, pinned: Any) -> str:
+    """The difference in the figure that the verdict gives: a forecast's median, and otherwise the mean."""
+    if any(getattr(getattr(each, "cost_usd", None), "ndim", 0) != 1 for each in (result, pinned)):
+        return ""
+    if getattr(result, "days", None) != getattr(pinned, "days", None):
+        return " The baseline is for other days."
+    centre: Any = np.median if question_of(result) == "forecast" else np.mean
+    change = centre(result.cost_usd) - centre(pinned.cost_usd)
+    return f" That is {words.money(abs(change))} {'more' if change > 0 else 'less'} than the baseline."
 
 
 class Panel:
     """`ask` makes the question for a source. A bad value shows a message, and the last good result stays.
 
-    A source that is another panel is followed, so that logs are chosen once for a whole notebook.
+    A source that is another panel is followed, so that logs are chosen once for a whole notebook. With
+    `hands_on`, followers get the scenario as this panel's controls have changed it.
     """
 
     def __init__(
         self,
         ask: Callable[[Any], Question],
         source: Any,
-        examples: Mapping[str, Loader] | None = None,
-        read: Callable[..., Any] = load_source,
+        picker: Picker | None = None,
         savers: Mapping[str, Saver] | None = None,
+        hands_on: bool = False,
     ) -> None:
-        self.ask, self.figure = ask, Picture()
+        self.ask, self.picker, self.hands_on, self.figure = ask, picker, hands_on, Picture()
+        self.source: Any = None
+        self.result: Any = None
         self.pinned: Any = None
+        self.controls: Controls = {}
+        self.followers: list[Panel] = []
+        self.waiting: asyncio.TimerHandle | None = None
+        self.fault = ""  # in the controls' values
+        self._lay_out({"Save table": _table} | dict(savers or {}))
+        if picker:
+            picker.on_pick = self._on_pick
+        if isinstance(source, Panel):
+            source.followers.append(self)
+            self._follow(source)
+        else:
+            self._load(source)
+
+    def _lay_out(self, savers: Mapping[str, Saver]) -> None:
         self.verdict, self.message, self.details, self.link, self.baseline = (widgets.HTML() for _ in range(5))
         self.image = widgets.Image(format="png", layout={"width": "100%", "max_width": "960px"})
         self.inputs = controls.row([])
-        self.picker = Picker(examples, self._on_pick, read) if examples else None
-        self.followers: list[Panel] = []
-        if isinstance(source, Panel):
-            source.followers.append(self)
-        self._load(source.source if isinstance(source, Panel) else source)
-        actions = {"Pin as baseline": self._pin} | {
-            label: partial(self._save, saver)
-            for label, saver in ({"Save table": _table} if tables_of(self.result) else {}).items()
-            | (savers or {}).items()
-        }
-        self.buttons = {label: controls.button(label, actions[label]) for label in sorted(actions)}
-        tools = [*([self.picker.widget] if self.picker else []), controls.row([*self.buttons.values(), self.link])]
-        self.widget = widgets.VBox(
-            [self.verdict, self.image, self.message, self.inputs, *tools, self.baseline, self.details]
-        )
+        actions = {PIN: self._pin} | {label: partial(self._save, savers[label]) for label in sorted(savers)}
+        self.buttons = {label: controls.button(label, action) for label, action in actions.items()}
+        self.above = widgets.VBox([self.verdict, self.image])
+        self.below = widgets.VBox([controls.row([*self.buttons.values(), self.link]), self.baseline, self.details])
+        picking = [self.picker.widget] if self.picker else []
+        self.widget = widgets.VBox([self.above, self.message, self.inputs, *picking, self.below])
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return {name: control.value for name, control in self.controls.items()}
+
+    @property
+    def handed_on(self) -> Any:
+        return (self.hands_on and self.result.scenario) or self.source
 
     def _load(self, source: Any) -> None:
-        answer, inputs = self.ask(source)
+        answer, shown = self.ask(source)
+        inputs = {name: control for name, control in shown.items() if not isinstance(control, widgets.HTML)}
         self._show(answer(**{name: control.value for name, control in inputs.items()}))
-        self.source, self.answer, self.controls = source, answer, inputs
-        self.inputs.children = list(inputs.values())
+        self.source, self.answer, self.controls, self.fault = source, answer, inputs, ""
+        self.inputs.children = list(shown.values())
         for control in inputs.values():
             control.observe(self._on_change, "value")
+        self.buttons["Save table"].layout.display = None if tables_of(self.result) else "none"
+        self.above.layout.display = self.below.layout.display = None
 
     def _show(self, result: Any) -> None:
         self.image.value = plot(result, self.figure)._repr_png_()
-        self.result, sentence = result, result.verdict
-        if all(getattr(getattr(each, "cost_usd", None), "ndim", 0) == 1 for each in (result, self.pinned)):
-            change = result.cost_usd.mean() - self.pinned.cost_usd.mean()
-            sentence += (
-                f" That is {words.money(abs(change))} {'more' if change > 0 else 'less'} than the baseline on average."
-            )
-        self.verdict.value = _PARAGRAPH.format("font-size:1.2em", as_text(sentence))
-        self.details.value, self.link.value = details(result), ""
+        self.verdict.value = paragraph(result.verdict + _against(result, self.pinned), "font-size:1.2em")
+        self.result, self.details.value = result, details(result)
 
     @contextmanager
     def _working(self) -> Iterator[None]:
-        self.message.value = '<progress aria-label="Working" style="position:absolute;height:6px"></progress>'
+        self.message.value, self.link.value = _PROGRESS, ""
         try:
             yield
         except InputError as error:
-            self.message.value = _PARAGRAPH.format(f'color:{RED}" role="alert', as_text(str(error)))
+            self.message.value = paragraph(str(error), is_alert=True)
         except Exception as error:
-            self.message.value = _PARAGRAPH.format(
-                '" role="alert', f"This is a fault in simcore: {as_text(repr(error))}"
-            )
+            self.message.value = paragraph(f"This is a fault in simcore: {error!r}", is_alert=True)
             raise
         else:
             self.message.value = ""
 
     def _on_change(self, _change: Any) -> None:
         with self._working():
-            self._show(self.answer(**{name: control.value for name, control in self.controls.items()}))
+            try:
+                self._show(self.answer(**self.values))
+            except InputError as error:
+                self.fault = str(error)
+                raise
+            self.fault = ""
+        if self.hands_on and self.followers and not self.fault:
+            self._lead_after_a_pause()
 
-    def _on_pick(self, load: Loader) -> None:
+    def _on_pick(self, load: Loader) -> bool:
+        """Whether it was taken."""
         with self._working():
             self._load(load())
-            for follower in self.followers:
-                follower._on_pick(lambda: self.source)
+            self._lead()
+            return True
+        return False
+
+    def _lead(self) -> None:
+        for follower in self.followers:
+            follower._follow(self)
+
+    def _lead_after_a_pause(self) -> None:
+        if self.waiting:
+            self.waiting.cancel()
+        try:
+            self.waiting = asyncio.get_running_loop().call_later(PAUSE_SECONDS, self._lead)
+        except RuntimeError:  # outside a kernel nobody is waiting
+            self._lead()
+
+    def _follow(self, leader: "Panel") -> None:
+        with self._working():
+            try:
+                self._load(leader.handed_on)
+            except InputError:  # what is shown is about other data
+                self.source, self.result, self.controls, self.inputs.children = None, None, {}, []
+                self.above.layout.display = self.below.layout.display = "none"
+                raise
+            self._lead()
 
     def _pin(self) -> None:
-        self.pinned, picture = self.result, base64.b64encode(self.image.value).decode()
-        caption = _PARAGRAPH.format("", f"<b>Baseline.</b> {as_text(self.result.verdict)}")
-        self.baseline.value = (
-            f'{caption}<img alt="" style="width:100%;max-width:640px" src="data:image/png;base64,{picture}">'
+        self.pinned = None if self.pinned else self.result
+        self.buttons[PIN].description = UNPIN if self.pinned else PIN
+        picture = (
+            f'<img alt="" style="width:100%;max-width:640px" src="{_data_address(self.image.value, "image/png")}">'
         )
+        self.baseline.value = paragraph(f"Baseline: {self.result.verdict}") + picture if self.pinned else ""
+        self.verdict.value = paragraph(self.result.verdict, "font-size:1.2em")
 
     def _save(self, saver: Saver) -> None:
         """A link, since the browser may be on another machine than the kernel."""
         with self._working():
+            if self.fault:
+                raise InputError(f"Correct this before you save. {self.fault}")
             name, content = saver(self)
-            address = f"data:application/octet-stream;base64,{base64.b64encode(content).decode()}"
-            self.link.value = (
-                f'<a download="{name}" href="{address}" style="text-decoration:underline">Download {name}</a>'
-            )
+            address = _data_address(content, "application/octet-stream")
+            link = f'<a download="{name}" href="{address}" style="text-decoration:underline">Download {name}</a>'
+            caveat = " A report has more runs, so close calls may differ." if name.endswith(".html") else ""
+            self.link.value = link + as_text(caveat)
 
     def _repr_mimebundle_(self, **_options: Any) -> dict[str, Any]:
         """Live where a kernel runs, and a picture with its verdict anywhere else."""
-        return self.widget._repr_mimebundle_() | {
-            "image/png": bytes(self.image.value),
-            "text/plain": self.result.verdict,
-        }
+        still = {"image/png": bytes(self.image.value), "text/plain": self.result.verdict} if self.result else {}
+        return self.widget._repr_mimebundle_() | still

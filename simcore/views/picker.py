@@ -2,15 +2,20 @@
 
 import tempfile
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import ipywidgets as widgets
 
+from simcore.analysis import words
+from simcore.analysis.sources import load_source
+from simcore.inputs import catalogue
 from simcore.inputs.errors import InputError
 from simcore.views import controls
 
 Loader = Callable[[], Any]
+_HOW, _DATES, _COLUMNS = "How to read a table", "Dates such as 01/02", "Columns"
 
 
 def _from_upload(files: tuple[Any, ...], read: Callable[..., Any]) -> Any:
@@ -29,20 +34,61 @@ def _from_upload(files: tuple[Any, ...], read: Callable[..., Any]) -> Any:
             raise InputError(message) from None
 
 
-class Picker:
-    """Calls `on_pick` with a function that loads the choice."""
+def _columns(text: str) -> dict[str, str]:
+    pairs = [pair.strip(" '\"").partition("=") for pair in text.split(";") if pair.strip()]
+    for name, equals, _ in pairs:
+        if not equals:
+            raise InputError(f"Columns: {name!r} names no column. Write output_tokens=NAME, say.")
+    return {name.strip(): own.strip() for name, _, own in pairs}
 
-    def __init__(
-        self, examples: Mapping[str, Loader], on_pick: Callable[[Loader], None], read: Callable[..., Any]
-    ) -> None:
+
+class Picker:
+    """`read` takes paths. The usual one reads a scenario or logs, and can be told how to read a table."""
+
+    on_pick: Callable[[Loader], bool]  # set by the panel, which says whether it took the choice
+
+    def __init__(self, examples: Mapping[str, Loader], showing: str, read: Callable[..., Any] | None = None) -> None:
+        self.examples, self.read = examples, read or self._read_source
         self.example = controls.choice("Start from an example", list(examples), None)
         self.path = controls.typed("Or a file or folder", hint="a path, then Enter")
         self.upload = widgets.FileUpload(description="Or upload", multiple=True, layout={"width": "140px"})
-        self.widget = controls.row([self.example, self.path, self.upload])
+        self.dates = controls.choice(_DATES, [("as the file shows", None), ("day first", True), ("month first", False)])
+        self.model = controls.suggested("Model, if none is named", catalogue.model_names())
+        self.columns = controls.typed(_COLUMNS, hint="prompt_tokens=In; output_tokens=Out")
+        self.showing = controls.heading(f"Showing: {showing}")
+        self.last: tuple[str, Loader] | None = None
 
-        def watch(control: widgets.ValueWidget, load: Callable[[Any], Any]) -> None:
-            control.observe(lambda change: on_pick(lambda: load(change.new)) if change.new else None, "value")
+        hints = [self.dates, self.model, self.columns]
+        how = widgets.Accordion([controls.row(hints)], titles=[_HOW], layout={"width": "100%"})
+        self.widget = controls.row([self.showing, self.example, self.path, self.upload, *([] if read else [how])])
+        for control in (self.example, self.path, self.upload):
+            control.observe(self._on_choice, "value")
+        for control in hints:
+            control.observe(self._pick, "value")
 
-        watch(self.example, lambda name: examples[name]())
-        watch(self.path, lambda text: read(text.strip().strip("\"'")))
-        watch(self.upload, lambda files: _from_upload(files, read))
+    def _read_source(self, *paths: Any) -> Any:
+        hints = {"columns": _columns(self.columns.value), "model": self.model.value.strip() or None}
+        try:
+            return load_source(*paths, day_first=self.dates.value, **hints)
+        except InputError as error:
+            message = str(error).replace("Pass --day-first or --month-first", f'Set "{_DATES}"')
+            message = message.replace("--column ", f'"{_COLUMNS}": ')
+            raise InputError(message if message == str(error) else f'{message} See "{_HOW}".') from None
+
+    def _on_choice(self, change: Any) -> None:
+        if not (chosen := change.new):
+            return
+        if change.owner is self.example:
+            self.last = chosen, self.examples[chosen]
+        elif change.owner is self.path:
+            self.last = chosen, partial(self.read, chosen.strip().strip("\"'"))
+        else:
+            self.last = words.some([file["name"] for file in chosen]), partial(_from_upload, chosen, self.read)
+        for control, empty in ((self.example, None), (self.path, ""), (self.upload, ())):
+            if control is not change.owner:
+                control.value = empty
+        self._pick()
+
+    def _pick(self, _change: Any = None) -> None:
+        if self.last and self.on_pick(self.last[1]):
+            self.showing.value = controls.heading(f"Showing: {self.last[0]}").value

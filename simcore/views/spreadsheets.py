@@ -2,25 +2,30 @@
 
 import csv
 import io
+import math
 import re
 import zipfile
 from collections.abc import Sequence
 from datetime import datetime
 
+from simcore.analysis.words import Figure
 from simcore.views.tables import TextTable
 from simcore.views.text import printable
 
+_FORMATS = {"$": '"$"#,##0.00', "%": "0.0%", "": "General"}
 _FIGURE = re.compile(r"(-?)(\$?)(\d[\d,]*(?:\.\d+)?)(%?)")
 
 
 def _typed(cell: str, is_name: bool) -> tuple[str | float, str]:
     """The cell's value and its number format."""
+    if isinstance(cell, Figure) and math.isfinite(cell.value):
+        return round(cell.value, 6), _FORMATS[cell.unit]
     figure = None if is_name else _FIGURE.fullmatch(cell)
     if not figure:
         return printable(cell), "@"
     sign, dollar, digits, percent = figure.groups()
     number = float(sign + digits.replace(",", ""))
-    return (round(number / 100, 8), "0.0%") if percent else (number, '"$"#,##0.00' if dollar else "General")
+    return round(number / 100, 8) if percent else number, _FORMATS[dollar or percent]
 
 
 def _rows(table: TextTable) -> list[list[tuple[str | float, str]]]:

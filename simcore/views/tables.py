@@ -36,12 +36,13 @@ def split(title: str, usd: Mapping[str, float], names: Mapping[str, str] = KIND_
 def _forecast(result: Any, confidence: float = 0.95) -> list[TextTable]:
     quantiles = zip(("P5", "Median", "P95"), np.percentile(result.cost_usd, [5, 50, 95]), strict=True)
     rows = [
-        ("Mean", f"{money(result.cost_usd.mean())} ± {money(result.mean_error_usd)}"),
+        ("Mean", money(result.cost_usd.mean())),
+        ("Its Monte Carlo error", money(result.mean_error_usd)),
         *((name, money(usd)) for name, usd in quantiles),
         (f"Budget that holds at {100 * confidence:g}%", money(result.budget_needed(confidence))),
         ("Input read from cache", percent(result.hit_rate)),
     ]
-    title = f"{words.count(result.days, 'day')} from {words.day(result.start)}"
+    title = f"{result.name}: {words.count(result.days, 'day')} from {words.day(result.start)}"
     by = "By model" if result.scenario is None else "By workload"
     return [
         TextTable((title, ""), rows),
@@ -66,7 +67,7 @@ def _plans(result: Any) -> list[TextTable]:
         usd = (option.bill.fee_usd.mean(), option.cost_usd.mean(), np.percentile(option.cost_usd, 95))
         return option.title, *map(money, usd), percent(option.chance_runs_out)
 
-    header = ("Plan", "Fee", "Expected", "P95", "Runs out in")
+    header = ("Plan", "Fee", "Expected", "P95", "Months locked out")
     main = [
         (
             *costs(o),
@@ -78,13 +79,13 @@ def _plans(result: Any) -> list[TextTable]:
         for o in result.options
     ]
     columns = {
-        "Duty": ("duty", percent),
+        "Short limit used": ("duty", percent),
         "Quota unused": ("unused_quota", percent),
         "Fee a unit": ("usd_per_unit", lambda usd: f"{money(usd * 1e6)}/M" if usd < 1e-3 else money(usd)),
         "Work carried": ("share_carried", percent),
-        "By formula": ("share_carried_by_formula", percent),
+        "Carried by formula": ("share_carried_by_formula", percent),
         "Tasks a workday": ("tasks_a_workday", words.amount),
-        "Formula's room": ("tasks_a_workday_by_formula", words.amount),
+        "Tasks by formula": ("tasks_a_workday_by_formula", words.amount),
     }
     use = [
         (o.title, *(_or_blank(o.use[key], show) for key, show in columns.values()))
@@ -92,7 +93,7 @@ def _plans(result: Any) -> list[TextTable]:
         if o.plan.limits
     ]
     return [
-        TextTable((*header, "Lockouts", "Hours lost", "Binds", "Best in"), main),
+        TextTable((*header, "Lockouts", "Hours lost", "Limit met", "Months cheapest"), main),
         TextTable(("Use of the quota", *columns), use),
         TextTable(("Other vendors", *header[1:], "It means"), [(*costs(o), o.change) for o in result.others]),
         _not_offered(result),
@@ -124,7 +125,7 @@ def _team(result: Any) -> list[TextTable]:
         f"all on {result.titles[n]}": usd for n, usd in result.one_for_all.items()
     }
     return [
-        TextTable(("Person", "Seats", "Plan", "Expected", "On the API", "Runs out in"), seats),
+        TextTable(("Person", "Seats", "Plan", "Expected", "On the API", "Months locked out"), seats),
         TextTable(
             ("The team with", "Expected", "P95"),
             [(n, money(usd.mean()), money(np.percentile(usd, 95))) for n, usd in totals.items()],
@@ -133,7 +134,8 @@ def _team(result: Any) -> list[TextTable]:
     ]
 
 
-def _spending(title: str, table: Any, most: int = 10) -> TextTable:
+def _spending(title: str, table: Any, most: int | None) -> TextTable:
+    most = most or len(table)
     records = table.head(most).astype(object).where(table.head(most).notna(), None)
     rows = [
         (
@@ -149,15 +151,19 @@ def _spending(title: str, table: Any, most: int = 10) -> TextTable:
     return TextTable((title, "Cost", "Requests", "From cache"), rows)
 
 
-def _usage(result: Any) -> list[TextTable]:
+def _usage(result: Any, is_whole: bool = False) -> list[TextTable]:
     groups = [("By model", "model"), ("By person", "user"), ("By project", "project")]
     unusual = [(words.day(day), money(usd), f"{times:.1f}×") for day, (usd, times) in result.unusual_days.iterrows()]
     return [
-        _spending(f"By {result.timezone} day", result.by["day"].iloc[::-1], 14),
-        *(_spending(title, result.by[key]) for title, key in groups if key == "model" or len(result.by[key]) > 1),
+        _spending(f"By {result.timezone} day", result.by["day"].iloc[::-1], None if is_whole else 14),
+        *(
+            _spending(title, result.by[key], None if is_whole else 10)
+            for title, key in groups
+            if key == "model" or len(result.by[key]) > 1
+        ),
         split("By kind", result.usd_by_kind),
         split("Cache misses", result.misses["cost_usd"].to_dict()),
-        _spending("Dearest conversations", result.dearest_conversations.head(5)),
+        _spending("Dearest conversations", result.dearest_conversations.head(5), None),
         TextTable(("Days out of line", "Cost", "Of the median"), unusual),
     ]
 
@@ -224,7 +230,7 @@ def _savings(result: Any) -> list[TextTable]:
 def _sensitivity(result: Any) -> list[TextTable]:
     rows = [
         (
-            key,
+            words.key(key),
             words.span(row.low, row.high),
             money(row.low_usd),
             money(row.high_usd),
@@ -267,6 +273,11 @@ _TABLES: dict[str, Any] = {
     "PlanChoice": _plans,
     "Usage": _usage,
 }
+
+
+def whole_tables(result: Any) -> list[TextTable]:
+    """With no row left out, to be saved."""
+    return tables_of(result, is_whole=True) if type(result).__name__ == "Usage" else tables_of(result)
 
 
 def tables_of(result: Any, **details: Any) -> list[TextTable]:

@@ -1,11 +1,20 @@
 """Copying the notebooks to a folder, and opening them."""
 
+import argparse
 import os
 import secrets
+import socket
 import subprocess
 import sys
+import tempfile
+import threading
+import time
+import webbrowser
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 from simcore.inputs.errors import InputError
 from simcore.inputs.files import write_atomically
@@ -14,6 +23,13 @@ START = "workbook/start.ipynb"
 # Voilà's page links to icons on a public server. This tells the browser to fetch from the workbook's alone.
 _OWN_SERVER = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'self'"
 _OFFLINE = {"headers": {"Content-Security-Policy": _OWN_SERVER}}
+_LAB = (
+    f"--LabApp.default_url=/lab/tree/{START}",
+    "--LabApp.news_url=None",
+    "--LabApp.extension_manager=readonly",
+    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    f"--ContentsManager.pre_save_hook={__name__}.keep_pictures",
+)
 
 
 def _originals() -> Path:
@@ -34,6 +50,49 @@ def copy_notebooks(folder: Path) -> None:
             write_atomically(target, original.read_bytes())
 
 
+def keep_pictures(model: dict[str, Any], **_: Any) -> None:
+    """JupyterLab calls this as it saves. A saved widget is dead, and would hide the picture beside it."""
+    for cell in model["content"]["cells"] if model.get("type") == "notebook" else ():
+        for output in cell.get("outputs", ()):
+            if "image/png" in output.get("data", {}):
+                output["data"].pop("application/vnd.jupyter.widget-view+json", None)
+
+
+def _open_when_up(address: str, port: int, scratch: Path) -> None:
+    while not _is_taken(port):
+        time.sleep(0.2)
+    # By way of a private file, since others on this machine can read a browser's command line.
+    (page := scratch / "open.html").write_text(f'<meta http-equiv="refresh" content="0;url={address}">')
+    webbrowser.open(page.as_uri())
+
+
+def _is_taken(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def _voila(options: Sequence[str], token: str, scratch: Path) -> list[str]:
+    """Voilà's options. It would open a list of folders, and without the token, so the address is given here."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--port", type=int)
+    parser.add_argument("--no-browser", action="store_true")
+    own, others = parser.parse_known_args(options)
+    port = own.port or next(port for port in count(8866) if not _is_taken(port))
+    address = f"http://127.0.0.1:{port}/voila/render/{START}?token={token}"
+    print(f"The workbook will be at {address}", flush=True)
+    if not own.no_browser:
+        threading.Thread(target=_open_when_up, args=(address, port, scratch), daemon=True).start()
+    # A panel reads any path that it is given, so others on this machine must not reach it without the token.
+    settings = {"ip": "127.0.0.1", "port": port, "port_retries": 0, "auto_token": True, "tornado_settings": _OFFLINE}
+    return [".", "--no-browser", *(f"--Voila.{key}={value}" for key, value in settings.items()), *others]
+
+
+def _wait_for(server: subprocess.Popen) -> int:
+    while True:
+        with suppress(KeyboardInterrupt):  # the server has had it too, and may ask before it stops
+            return server.wait()
+
+
 def serve(server: str, folder: Path, options: Sequence[str]) -> int:
     """Run JupyterLab or Voilà until it is stopped, and return its exit code."""
     if str(folder).startswith("-"):  # no folder was given, and this is the server's first option
@@ -41,23 +100,14 @@ def serve(server: str, folder: Path, options: Sequence[str]) -> int:
     copy_notebooks(folder)
     # It compiles while the server starts, so that the first notebook need not wait.
     warming = subprocess.Popen([sys.executable, "-m", "simcore.analysis.warm_up"])
-    if server == "voila":
-        # A panel reads any path that it is given, so others on this machine must not reach it.
-        token = os.environ.get("JUPYTER_TOKEN") or secrets.token_hex(24)
-        own = [".", "--Voila.ip=127.0.0.1", f"--token={token}", f"--Voila.tornado_settings={_OFFLINE}"]
-    else:
-        own = [
-            f"--LabApp.default_url=/lab/tree/{START}",
-            "--LabApp.news_url=None",
-            "--LabApp.extension_manager=readonly",
-        ]
-        own += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
-    running = subprocess.Popen([sys.executable, "-m", server, *own, *options], cwd=folder)
+    env = dict(os.environ)
     try:
-        while True:
-            try:
-                return running.wait()
-            except KeyboardInterrupt:  # the server has had it too, and may ask before it stops
-                continue
+        with tempfile.TemporaryDirectory() as scratch:
+            if server == "voila":
+                env["JUPYTER_TOKEN"] = env.get("JUPYTER_TOKEN") or secrets.token_hex(24)
+                options = _voila(options, env["JUPYTER_TOKEN"], Path(scratch))
+            else:
+                options = [*_LAB, *options]
+            return _wait_for(subprocess.Popen([sys.executable, "-m", server, *options], cwd=folder, env=env))
     finally:
         warming.kill()

@@ -99,7 +99,7 @@ def test_a_handful_of_rows_fits(rows):
 
 
 def test_sums_cannot_be_fitted():
-    with pytest.raises(InputError, match="Use `forecast`"):
+    with pytest.raises(InputError, match="single requests"):
         simcore.fit(ledger(output_tokens=5, is_sum=True))
 
 

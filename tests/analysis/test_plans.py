@@ -276,3 +276,18 @@ def test_history_is_replayed_as_logged(cli):
         else:
             let_in.append((time, weight * (row.fresh_input_tokens + row.cache_write_tokens + 5 * row.output_tokens)))
     assert {each["name"]: each["history"]["requests_over_limit"] for each in answer["plans"]}["entry"] == over > 0
+
+
+def test_someone_long_idle_gets_no_seat_unless_everyone_is_asked_for():
+    now = example_usage().assign(user="here")
+    rows = pd.concat([now, now.assign(user="gone", time=now.time - pd.Timedelta(weeks=20))])
+    result = simcore.team(rows, runs=5)
+    assert (result.seats.person.tolist(), any("gone" in note for note in result.notes)) == (["here"], True)
+    assert len(simcore.team(rows, runs=5, everyone=True).seats) == 2
+    alone = simcore.plans(now, runs=1)["claude-pro"].history["requests_over_limit"]
+    assert result.history["claude-pro"]["requests_over_limit"] == 2 * alone > 0
+
+
+def test_the_timeline_follows_the_usage_factor():
+    peaks = [simcore.meter_timeline(example_usage(), "claude-max", usage=usage).shares.max() for usage in (0.01, 0.02)]
+    assert (peaks[1]).tolist() == pytest.approx((2 * peaks[0]).tolist())

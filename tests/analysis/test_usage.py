@@ -67,9 +67,8 @@ def test_a_total_says_what_it_rests_on():
     result = simcore.usage(rows)
     keys = ("cost_usd", "from_stated_cost_usd", "unpriced_rows", "unpriced_tokens", "placeholder_output_rows")
     assert [result.totals[key] for key in keys] == pytest.approx([1.5, 0.5, 1, 10**5, 1])
-    assert [
-        word for word, note in zip(("zebra", "auto", "placeholder"), result.notes, strict=False) if word not in note
-    ] == []
+    for word, note in zip(("zebra", "auto", "states $9", "placeholder"), result.notes, strict=False):
+        assert word in note
 
 
 def test_a_replay_from_the_command_line(cli, tmp_path):

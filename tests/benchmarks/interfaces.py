@@ -14,6 +14,7 @@ from simcore.analysis.examples import example_results
 
 ROUNDS = 3
 CACHES, VARY = ["workloads.chat.cache=5m", "workloads.chat.cache=1h"], "workloads.chat.prefix_tokens"
+TURNS = ("workloads.chat.turns.mean", 2, 20)
 # By feature: its input, its Python call on that input once loaded, and its command.
 FEATURES = {
     "forecast, scenario": ("bot.toml", simcore.forecast, ["forecast"]),
@@ -28,6 +29,16 @@ FEATURES = {
         ["break-even", "-a", CACHES[0], "-b", CACHES[1], "--vary", VARY],
     ),
     "compare": ("bot.toml", lambda bot: simcore.compare(bot, CACHES), ["compare", "-o", CACHES[0], "-o", CACHES[1]]),
+    "map": (
+        "bot.toml",
+        lambda bot: simcore.winner_map(bot, CACHES, VARY, TURNS),
+        ["compare", "-o", CACHES[0], "-o", CACHES[1], "--x", VARY, "--y", f"{TURNS[0]}:2:20"],
+    ),
+    "guardrails": (
+        "bot.toml",
+        lambda bot: simcore.guardrails(bot.with_changes({"caps.all.usd": 900})),
+        ["guardrails", "--set", "caps.all.usd=900"],
+    ),
     "sensitivity": ("bot.toml", simcore.sensitivity, ["sensitivity"]),
     "savings, scenario": ("bot.toml", simcore.savings, ["savings"]),
     "report, scenario": ("bot.toml", simcore.report, ["report", "-o", "memo.html"]),
@@ -37,6 +48,7 @@ FEATURES = {
     "fit": ("team.parquet", simcore.fit, ["fit"]),
     "savings, ledger": ("team.parquet", simcore.savings, ["savings"]),
     "plans": ("team.parquet", simcore.plans, ["plans"]),
+    "team, 50 seats": ("team.parquet", lambda team: simcore.team(team, seats=50), ["plans", "--seats=50"]),
     "report, ledger": ("team.parquet", simcore.report, ["report", "-o", "memo.html"]),
     "models": ("results.csv", simcore.models, ["models"]),
 }

@@ -1,16 +1,20 @@
-"""From a control's change to its new picture, in the kernel. The browser adds its own time."""
+"""From a control's change to its new picture, in the kernel: on an input, and on one ten times its size."""
 
+import tempfile
 import time
+from pathlib import Path
 
 import ipywidgets as widgets
 import numpy as np
 
+import simcore
 from simcore.views import panels
+from tests.benchmarks.interfaces import write_inputs
 
 FOLLOWERS = {
     "forecast": ["sensitivity"],
-    "next_month": ["backtest", "fit"],
-    "cache": ["cache_map"],
+    "next_month": ["backtest", "difference", "fit"],
+    "cache": ["cache_curve", "cache_map"],
     "savings": ["guardrails"],
     "plans": ["timeline", "plan_map"],
     "usage": [],
@@ -19,10 +23,18 @@ FOLLOWERS = {
 }
 
 
-def workbook_panels():
+INPUTS = dict.fromkeys(("forecast", "cache", "savings"), "bot.toml") | {"models": "results.csv"}
+
+
+def workbook_panels(folder):
     for name, followers in FOLLOWERS.items():
-        leader = getattr(panels, f"{name}_panel")()
-        yield name, leader
+        load = simcore.read_results if name == "models" else simcore.load_source
+        source = load(folder / INPUTS.get(name, "team.parquet"))
+        if name == "plans":  # one person, who does the work of them all
+            source = source.assign(user="one")
+        make = getattr(panels, f"{name}_panel")
+        yield name, make(source)
+        leader = make(source)  # apart, since a leader outside a kernel waits for its followers
         for follower in followers:
             yield follower, getattr(panels, f"{follower}_panel")(leader)
 
@@ -48,6 +60,17 @@ def milliseconds(panel):
     return 1000 * np.median(times)
 
 
+def main(root):
+    times = {}
+    for size in (1, 10):
+        (folder := root / str(size)).mkdir()
+        write_inputs(folder, size)
+        for name, panel in workbook_panels(folder):
+            times.setdefault(name, []).append(f"{milliseconds(panel):.0f}")
+    for name, each in times.items():
+        print(f"| {name} | {' | '.join(each)} |")
+
+
 if __name__ == "__main__":
-    for name, panel in workbook_panels():
-        print(f"{name:14}{milliseconds(panel):6.0f} ms")
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

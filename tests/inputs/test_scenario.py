@@ -162,3 +162,9 @@ def test_a_prompt_is_measured_with_the_users_tokenizer(tokenizer):
 def test_a_prompts_size_is_never_guessed(tokenizer):
     with pytest.raises(InputError, match="tokenizer"):
         simcore.count_tokens("one two three", tokenizer)
+
+
+def test_what_people_type_is_understood_or_refused():
+    assert scenario(top={"timezone": "new york"}).timezone == "America/New_York"
+    with pytest.raises(InputError, match="thousands or not"):
+        scenario(conversations="100.000")

@@ -86,3 +86,9 @@ def test_bad_input_names_the_file_and_the_fault(tmp_path, name, text, message):
 def test_a_missing_file(tmp_path):
     with pytest.raises(InputError, match="no such file"):
         read_results(tmp_path / "absent.csv")
+
+
+def test_passes_and_blanks_alone_are_ambiguous(tmp_path):
+    (tmp_path / "r.csv").write_text("task,model,passed,cost_usd\n1,a,1,0.1\n2,a,,0.1\n")
+    with pytest.raises(InputError, match=r"row 3.*only passes and blanks"):
+        read_results(tmp_path / "r.csv")

@@ -1,10 +1,12 @@
 """nbval ignores pictures and callbacks, so every control is moved here."""
 
 import base64
+import io
 import re
 from datetime import UTC, datetime
 
 import ipywidgets as widgets
+import pandas as pd
 import pytest
 
 import simcore
@@ -24,6 +26,9 @@ TYPED = {
     "turns.mean": "2 to 3",
     "readings": "30% of the week",
     "wait_usd_per_hour": "5",
+    "name": "Launch",
+    "start": "2027-02-06",
+    "seats": "500",
 }
 
 
@@ -70,7 +75,57 @@ def test_followers_take_the_leaders_new_source():
     followers = [panels.break_even_panel(leader), panels.sensitivity_panel(leader), panels.plans_panel(leader)]
     for example in ("Nightly batch", "A simulated developer"):
         leader.picker.example.value = example
-        assert [(panel.message.value, panel.source is leader.source) for panel in followers] == [("", True)] * 3
+        assert [(panel.message.value, panel.source is leader.handed_on) for panel in followers] == [("", True)] * 3
+        assert f"Showing: {example}" in leader.picker.showing.value
+
+
+def test_a_follower_takes_the_leaders_figures():
+    leader = panels.forecast_panel(example_scenario("nightly-batch"))
+    follower = panels.sensitivity_panel(leader)
+    before = follower.result.middle_usd
+    leader.controls["factor"].value = 5
+    assert follower.result.middle_usd == pytest.approx(5 * before, rel=0.02)
+
+
+def test_a_follower_that_refuses_new_logs_shows_nothing_of_the_old():
+    leader = panels.next_month_panel(example_usage())
+    follower = panels.fit_panel(leader)
+    upload(leader, "days.csv", b"date,model,input_tokens,output_tokens\n2026-11-01,claude-sonnet-5,5,5\n")
+    assert (follower.result, follower.above.layout.display, "sums" in follower.message.value) == (None, "none", True)
+    leader.picker.example.value = "A simulated developer"
+    assert (follower.above.layout.display, follower.message.value) == (None, "")
+
+
+def test_the_cache_follows_the_model():
+    panel = panels.forecast_panel()
+    panel.controls['workloads."chat".model'].value = "gpt-5"
+    assert (panel.message.value, panel.result.scenario.workloads["chat"].model) == ("", "gpt-5")
+    assert "5m" not in panel.controls['workloads."chat".cache'].options
+
+
+def test_each_workload_has_controls():
+    chat = example_scenario("support-bot")
+    second = {"model": "claude-haiku-4-5", "conversations": 9000, "input_tokens": 900, "output_tokens": 90}
+    panel = panels.forecast_panel(chat.with_changes({"workloads.mail": second}))
+    before = panel.result.usd_by_workload
+    panel.controls['workloads."mail".conversations'].value = "18k"
+    assert panel.result.usd_by_workload == pytest.approx(before | {"mail": 2 * before["mail"]}, rel=0.01)
+
+
+def test_the_cache_for_logs_is_chosen_by_replay():
+    rows = example_usage()
+    panel, usd = panels.cache_panel(rows), [simcore.replay(rows, cache=name).cost_usd.sum() for name in ("5m", "1h")]
+    assert panel.result.bill_ratio("the 1h cache") == pytest.approx(usd[1] / usd[0], rel=0.01)
+
+
+def test_a_table_is_read_as_the_picker_is_told():
+    panel = panels.usage_panel(example_usage())
+    upload(panel, "mine.csv", b"Date,Sent,output_tokens\n01/11/2026 09:00,0,1000000\n")
+    assert "How to read a table" in panel.message.value
+    panel.picker.columns.value, panel.picker.model.value = "prompt_tokens=Sent", "claude-sonnet-5"
+    assert "Dates such as" in panel.message.value
+    panel.picker.dates.value = True
+    assert "<span>$</span>10 at API prices, from 1 Nov 2026" in panel.verdict.value
 
 
 def upload(panel, name, content):
@@ -95,6 +150,8 @@ def test_a_bad_value_shows_a_message_and_keeps_the_result():
     panel.controls["budget"].value = "<b>900 to 100"
     assert "&lt;b&gt;900 to 100" in panel.message.value
     assert panel.result is result
+    panel.buttons["Save report"].click()
+    assert ("Correct this" in panel.message.value, panel.link.value) == (True, "")
     panel.controls["budget"].value = "900"
     assert (panel.message.value, "$900" in panel.result.verdict) == ("", True)
 
@@ -112,9 +169,18 @@ def test_pinning_and_saving():
     assert ("more than the baseline" in panel.verdict.value, "Baseline" in panel.baseline.value) == (True, True)
     assert b"By workload" in saved(panel, "Save table")
     assert b"<h1>Budget memo: Nightly batch</h1>" in saved(panel, "Save report")
+    panel.buttons["Pin as baseline"].click()
+    assert ("baseline" in panel.verdict.value, panel.baseline.value) == (False, "")
+    panel.controls["days"].value, panel.controls["budget"].value = 90, "20k"
     before = panel.result.verdict
     upload(panel, "scenario.toml", saved(panel, "Save scenario"))
     assert (panel.result.verdict, panel.source.volume) == (before, 2)
+
+
+def test_a_saved_table_has_every_row_in_full():
+    panel = panels.usage_panel(example_usage())
+    days = saved(panel, "Save table").decode("utf-8-sig").split("\r\n\r\n")[0]
+    assert pd.read_csv(io.StringIO(days)).Cost.sum() == pytest.approx(panel.result.totals["cost_usd"], abs=1e-4)
 
 
 @pytest.mark.parametrize("make", [panels.next_month_panel, panels.plans_panel, panels.team_panel])

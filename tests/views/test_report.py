@@ -20,8 +20,12 @@ def test_the_memo_asks_for_the_95th_percentile(cli, tmp_path):
     cli("report", LAUNCH, "-o", tmp_path / "memo.html", "--set", 'measured=["*.prefix_tokens"]')
     page = (tmp_path / "memo.html").read_text()
     assert re.search(r"Ask for \$2,6[5-8]0", page)
-    cells = re.findall(r'<td class="left">([a-z ]+) \(chat\)</td>.*?>(measured|estimated|assumed)<', page)
-    assert {("conversations", "estimated"), ("prefix tokens", "measured"), ("turns", "assumed")} <= set(cells)
+    cells = re.findall(r'<td class="left">([a-z0-9 ]+) \(chat\)</td>.*?>(measured|estimated|assumed)<', page)
+    assert {
+        ("conversations in 30 days", "estimated"),
+        ("shared prompt tokens", "measured"),
+        ("turns", "assumed"),
+    } <= set(cells)
     assert not re.search(r'(?:src|href)="(?!data:)', page)
 
 

@@ -64,7 +64,7 @@ class Usage(Answer):
     def verdict(self) -> str:
         total, days = self.totals["cost_usd"], self.by["day"].index
         if self.totals["unpriced_rows"] == self.totals["rows"]:
-            return f"None of these {self.totals['rows']:,} rows has a known price. Name the model, or give its rates."
+            return "No row here has a known price. Name the model as the file is read, or give its rates."
         sentence = f"This usage costs {words.money(total)} at API prices"
         if len(days):
             sentence += f", from {words.day(days[0])} to {words.day(days[-1])}"

@@ -11,7 +11,7 @@ import numpy as np
 
 from simcore.analysis import words
 from simcore.analysis.answer import Answer
-from simcore.analysis.choices.options import USAGE, Choice, Stated, axis_name, costs, span_of, spread
+from simcore.analysis.choices.options import USAGE, Choice, Stated, axis_name, costs, present_value, span_of, spread
 from simcore.analysis.sources import Source
 from simcore.engine.streams import Streams
 from simcore.inputs.errors import InputError, named
@@ -41,6 +41,7 @@ class BreakEven(Answer):
     values: Floats  # those, and more around each crossing
     cost_usd: Floats  # [option, value, run], on the same draws
     crossings: tuple[Crossing, ...]
+    present: float | None  # the input's value now, if it has one
     notes: tuple[str, ...] = ()
 
     @property
@@ -85,8 +86,13 @@ class BreakEven(Answer):
 
 def _leads(gaps: Floats) -> Floats:
     """At each value: 1 where the second option is surely cheaper, -1 where the first is, and else 0."""
-    mean, error = gaps.mean(axis=1), gaps.std(axis=1) / np.sqrt(gaps.shape[1])
-    return np.sign(mean) * (np.abs(mean) > CERTAIN * error + 1e-9)
+    # A run's volume scales its whole curve, and can hide in the spread a lead that every run shows.
+    scaled = gaps / np.abs(gaps).mean(axis=0).clip(min=1e-6)
+    sign = np.sign(gaps.mean(axis=1))
+    margins = [
+        sign * each.mean(axis=1) - CERTAIN * each.std(axis=1) / np.sqrt(gaps.shape[1]) for each in (gaps, scaled)
+    ]
+    return sign * ((margins[0] > 1e-9) | (margins[1] > 1e-3))
 
 
 def _brackets(gaps: Floats) -> list[tuple[int, int]]:
@@ -191,4 +197,5 @@ def break_even(
     grid = spread(low, high, points)
     values, usd = (grid, at(grid)) if is_slow else _trace(at, grid)
     labels = (choices[0].label, choices[1].label)
-    return BreakEven(vary, labels, grid, values, usd, _crossings(values, usd[0] - usd[1], labels))
+    crossings = _crossings(values, usd[0] - usd[1], labels)
+    return BreakEven(vary, labels, grid, values, usd, crossings, present_value(source, choices[0], vary))

@@ -33,15 +33,20 @@ class Comparison(Answer):
     list_ratios: Mapping[str, float | None]  # of the list price of input, to the baseline's
     days: int
     notes: tuple[str, ...]
+    scenario: Scenario | None = None  # the baseline's
+
+    @property
+    def baseline(self) -> str:
+        return next(iter(self.cost_usd))
 
     def saving_usd(self, name: str) -> Floats:
-        return self.cost_usd[BASELINE] - self.cost_usd[name]
+        return self.cost_usd[self.baseline] - self.cost_usd[name]
 
     def chance_cheapest(self, name: str) -> float:
         return float(np.mean(np.argmin(list(self.cost_usd.values()), axis=0) == list(self.cost_usd).index(name)))
 
     def bill_ratio(self, name: str) -> float | None:
-        baseline = self.cost_usd[BASELINE].mean()
+        baseline = self.cost_usd[self.baseline].mean()
         return float(self.cost_usd[name].mean() / baseline) if baseline else None
 
     @property
@@ -54,9 +59,8 @@ class Comparison(Answer):
         is_random = any(np.ptp(self.saving_usd(name)) > 0.005 for name in self.cost_usd)
         sure = f", and is cheapest in {words.percent(self.chance_cheapest(best))} of runs" if is_random else ""
         if self.saving_usd(best).mean() < 1e-9:
-            return (
-                f"Nothing beats the present choice, at about {words.money(self.cost_usd[best].mean())} over {period}."
-            )
+            present = "the present choice" if best == BASELINE else best
+            return f"Nothing beats {present}, at about {words.money(self.cost_usd[best].mean())} over {period}."
         low, high = map(words.money, np.percentile(self.saving_usd(best), [5, 95]))
         interval = f" (90% interval {low} to {high})" if low != high else ""
         return f"Choose {best}: it saves {words.money(self.saving_usd(best).mean())} over {period}{interval}{sure}."
@@ -96,17 +100,17 @@ def _list_price(scenario: Scenario, weights: Forecast) -> float:
     return float(np.sum(prices))
 
 
-def _on_scenario(scenario: Scenario, choices: Choices, baseline: Forecast) -> Comparison:
-    costs, listed = {BASELINE: baseline.cost_usd}, {BASELINE: _list_price(scenario, baseline)}
+def _on_scenario(scenario: Scenario, choices: Choices, baseline: Forecast, present: str) -> Comparison:
+    costs, listed = {present: baseline.cost_usd}, {present: _list_price(scenario, baseline)}
     for name, changes in choices.items():
         changed = scenario.with_changes(changes)
         costs[name] = forecast(changed, runs=len(baseline.cost_usd), seed=baseline.seed, explain=False).cost_usd
         listed[name] = _list_price(changed, baseline)
-    ratios = {name: price / listed[BASELINE] if listed[BASELINE] and price else None for name, price in listed.items()}
-    return Comparison(costs, ratios, baseline.days, ())
+    ratios = {name: price / listed[present] if listed[present] and price else None for name, price in listed.items()}
+    return Comparison(costs, ratios, baseline.days, (), scenario)
 
 
-def _on_ledger(ledger: "pd.DataFrame", choices: Choices, baseline: Forecast) -> Comparison:
+def _on_ledger(ledger: "pd.DataFrame", choices: Choices, baseline: Forecast, present: str) -> Comparison:
     from simcore.analysis.billing.replay import checked_replay
 
     # The list price of input is what one token of it would cost in each row.
@@ -120,8 +124,8 @@ def _on_ledger(ledger: "pd.DataFrame", choices: Choices, baseline: Forecast) -> 
         return rows["cost_usd"], checked_replay(tokens, today | {"token_ratio": 1} | listing)["cost_usd"]
 
     was, was_listed = replayed({})
-    costs = {BASELINE: baseline.cost_usd}
-    ratios: dict[str, float | None] = {BASELINE: 1.0}
+    costs = {present: baseline.cost_usd}
+    ratios: dict[str, float | None] = {present: 1.0}
     for name, changes in choices.items():
         now, listed = replayed(changes)
         if not (both := was.notna() & now.notna()).any():
@@ -133,9 +137,19 @@ def _on_ledger(ledger: "pd.DataFrame", choices: Choices, baseline: Forecast) -> 
 
 
 def compare(
-    source: Source, options: Sequence[Stated] | Mapping[str, Stated], *, runs: int = 1000, seed: int = 0
+    source: Source,
+    options: Sequence[Stated] | Mapping[str, Stated],
+    *,
+    present: str = BASELINE,
+    runs: int = 1000,
+    seed: int = 0,
 ) -> Comparison:
-    """Options beside the source as it is. Each is changes to a scenario, or for a ledger the arguments of `replay`."""
+    """Options beside the source as it is. Each is changes to a scenario, or for a ledger the arguments of `replay`.
+
+    `present` names the source as it is.
+    """
     choices = choices_of(options)
     baseline = forecast(source, runs=runs, seed=seed, explain=False)
-    return (_on_scenario if isinstance(source, Scenario) else _on_ledger)(source, choices, baseline)
+    if present in choices:
+        raise InputError(f"present: an option is named {present!r} too. Rename one.")
+    return (_on_scenario if isinstance(source, Scenario) else _on_ledger)(source, choices, baseline, present)

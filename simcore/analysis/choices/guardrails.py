@@ -46,7 +46,7 @@ class Guardrails(Answer):
             sentence += f" and downgrade {downgraded}"
         if not self.firings:
             return f"{sentence}."
-        first = max(self.firings, key=lambda firing: firing.chance)
+        first = max(self.firings, key=lambda firing: (firing.action != "alert", firing.chance))
         when = f"{words.percent(first.chance)} of runs, typically on {words.day(first.dates[1])}"
         return f"{sentence}, and the {first.action} fires in {when}."
 

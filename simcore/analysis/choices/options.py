@@ -67,19 +67,24 @@ def spread(low: float, high: float, points: int) -> Floats:
     return (np.geomspace if low > 0 and high / low >= 10 else np.linspace)(low, high, points)
 
 
+def present_value(source: Source, choice: Choice, vary: str) -> float | None:
+    if vary == USAGE:
+        return 1.0
+    if not isinstance(source, Scenario):
+        raise InputError(f"vary: a ledger has no input {vary!r}. Did you mean {USAGE!r}?")
+    value = source.with_changes(choice.changes).value_of(vary)
+    return median(value) if isinstance(value, float | Range) else None
+
+
 def span_of(source: Source, choice: Choice, vary: str, low: Any, high: Any) -> tuple[float, float]:
     """The checked ends of a sweep."""
-    present: Any = 1.0
-    if vary != USAGE:
-        if not isinstance(source, Scenario):
-            raise InputError(f"vary: a ledger has no input {vary!r}. Did you mean {USAGE!r}?")
-        present = source.with_changes(choice.changes).value_of(vary)
+    present = present_value(source, choice, vary)
     if low is None or high is None:
-        if not isinstance(present, float | Range) or median(present) <= 0:
+        if present is None or present <= 0:
             source.with_changes({**choice.changes, vary: 1})  # a mistyped key is the likelier fault
             raise InputError(f"vary: {vary} has no one value to start from. Give both ends of the span.")
-        low = median(present) / REACH if low is None else low
-        high = median(present) * REACH if high is None else high
+        low = present / REACH if low is None else low
+        high = present * REACH if high is None else high
     least = 0 if vary == USAGE else -1
     low, high = named("low", parse_fixed, low, least=least), named("high", parse_fixed, high, least=least)
     if low >= high:
@@ -115,7 +120,7 @@ def costs(
         usd = [
             [
                 offered.bill(choice.plan, offered.periods(seat, seat).scaled(factors)).cost_usd
-                for seat in range(len(offered.demand.people))
+                for seat in offered.demand.present
             ]
             for choice, offered in zip(choices, found, strict=True)
         ]

@@ -20,7 +20,7 @@ from simcore.analysis.sources import Source, scaled
 from simcore.engine.streams import Streams
 from simcore.inputs.cache_rules import OFF
 from simcore.inputs.errors import InputError, suggest
-from simcore.inputs.ledger import as_ledger
+from simcore.inputs.ledger import as_ledger, local_days
 from simcore.inputs.ranges import Floats
 from simcore.inputs.rates import OwnPrices
 from simcore.inputs.scenario import Scenario
@@ -49,6 +49,7 @@ class Step:
 @dataclass(frozen=True, repr=False)
 class Savings(Answer):
     before_usd: Floats
+    days: int | None  # that the bill is for, if its rows have times
     steps: tuple[Step, ...]  # those that cannot cost quality first
     scenario: Scenario | None  # with every step applied, bar pings
     notes: tuple[str, ...]
@@ -62,10 +63,11 @@ class Savings(Answer):
         before = self.before_usd.mean()
         safe = [step for step in self.steps if not step.assumption]
         saved = sum(step.saving_usd.mean() for step in safe)
-        sentence = f"Nothing cuts this {words.money(before)} bill without a risk to quality"
+        bill = words.money(before) + (f" over {words.count(self.days, 'day')}" if self.days else "")
+        sentence = f"Nothing cuts {bill} without a risk to quality"
         if safe:
             actions = ", then ".join(step.title[0].lower() + step.title[1:] for step in safe)
-            sentence = f"To cut {words.money(before)} to {words.money(before - saved)} with the same answers, {actions}"
+            sentence = f"To cut {bill} to {words.money(before - saved)} with the same answers, {actions}"
         if len(safe) < len(self.steps):
             sentence += f"; changes that may cost quality would bring it to {words.money(self.after_usd.mean())}"
         return f"{sentence}."
@@ -77,7 +79,7 @@ class Savings(Answer):
             for step in self.steps
         ]
         totals = {"before_usd": spread_of(self.before_usd), "after_usd": spread_of(self.after_usd)}
-        return {"verdict": self.verdict, **totals, "steps": steps, "notes": list(self.notes)}
+        return {"verdict": self.verdict, "days": self.days, **totals, "steps": steps, "notes": list(self.notes)}
 
 
 def _pings_in(scenario: Scenario) -> tuple[float, str]:
@@ -88,6 +90,12 @@ def _pings_in(scenario: Scenario) -> tuple[float, str]:
     rows = sample_ledger(scaled(scenario, PING_SAMPLE / max(requests, 1e-9)), at_median=True)
     saving, how = ledger_levers.ping_saving(rows, scenario)
     return saving / (rows["cost_usd"].sum() or 1), how
+
+
+def _said(keys: dict[str, Any]) -> str:
+    if "routes" in keys:
+        return ", ".join(route["model"] for route in keys["routes"].values())
+    return ", ".join(f"{key} = {value}" if isinstance(value, str) else key for key, value in keys.items())
 
 
 def _pull_scenario(lever: str, scenario: Scenario, usd: Floats, streams: Streams) -> Pulled:
@@ -107,9 +115,7 @@ def _pull_scenario(lever: str, scenario: Scenario, usd: Floats, streams: Streams
                 best = changed, cost, keys
         if best:
             scenario, usd, keys = best
-            details.append(
-                f"{name}: " + ", ".join(f"{key} = {v}" if isinstance(v, str) else key for key, v in keys.items())
-            )
+            details.append(f"{name}: {_said(keys)}")
     return scenario, usd, details
 
 
@@ -168,6 +174,7 @@ def savings(
         before = total_usd(source, streams)
         after, steps = _waterfall(source, before, levers, partial(_pull_scenario, streams=streams))
         notes = []
+        days: int | None = source.days
     else:
         ledger = as_ledger(source).sort_values("time", kind="stable", ignore_index=True)
         own = OwnPrices.parse(prices)
@@ -179,8 +186,14 @@ def savings(
         if ledger["is_sum"].any():
             notes.append("Rows that are sums hold no gaps, so their caching is not judged.")
         before, after = np.array([ledger["cost_usd"].sum()]), None
+        dates = local_days(ledger, "UTC").dropna()
+        days = (dates.max() - dates.min()).days + 1 if len(dates) else None
         steps = _waterfall(ledger, before, levers, partial(_pull_ledger, prices=own))[1]
-    notes += [f"{step.title} may cost quality. It assumes that {step.assumption}." for step in steps if step.assumption]
+    notes += [
+        f"{step.title} ({words.some(step.details)}) may cost quality. It assumes that {step.assumption}."
+        for step in steps
+        if step.assumption
+    ]
     if any(step.lever == "batch" for step in steps):
         notes.append("Batching suits only work that can wait for hours.")
-    return Savings(before, tuple(steps), after, tuple(notes))
+    return Savings(before, days, tuple(steps), after, tuple(notes))

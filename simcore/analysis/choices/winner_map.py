@@ -37,7 +37,7 @@ class WinnerMap(Answer):
     def verdict(self) -> str:
         shares = np.bincount(self.winners.ravel(), minlength=len(self.labels)) / self.winners.size
         parts = [f"{self.labels[at]} wins {words.percent(shares[at])}" for at in np.argsort(-shares) if shares[at]]
-        return f"Over this map of {self.axes[0]} and {self.axes[1]}, {', and '.join(parts)}."
+        return f"Over this map of {self.axes[0]} and {self.axes[1]}, {'; '.join(parts)}."
 
     def to_dict(self) -> dict[str, Any]:
         grid = {"x": self.xs.tolist(), "y": self.ys.tolist(), "winners": self.winners.tolist()}

@@ -84,9 +84,9 @@ class ModelChoice(Answer):
                 return "None of these models has a known price. Add cost_usd, or give their rates."
             return "No model with a known price passed a task, so none has a cost per success."
         floor = words.percent(self.min_pass_rate)
-        claim = f"{best.name} costs least per success" if len(self.models) > 1 else f"{best.name} costs, per success"
+        claim = f"{best.name} costs least per success" if len(self.models) > 1 else f"A success on {best.name}"
         if best.pass_rate < self.min_pass_rate - 1e-12:
-            claim = f"No model with a price passes {floor} of tasks. {best.name} comes closest, and a success costs"
+            claim = f"No model with a price passes {floor} of tasks. {best.name} comes closest. A success"
         elif self.min_pass_rate:
             claim = f"Of those that pass {floor} of tasks, {claim}"
         said = [f"{claim}: {words.money(best.cost_per_success_usd)}, passing {words.percent(best.pass_rate)} of tasks."]

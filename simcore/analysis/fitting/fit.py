@@ -206,7 +206,9 @@ def fit(ledger: pd.DataFrame, *, last_days: int | None = 56, timezone: str = "UT
     timezone = named("timezone", check_timezone, timezone)
     is_single = lineage.is_single(ledger) & (ledger["requests"] != 0).fillna(True).to_numpy(bool)
     if not is_single.any():
-        raise InputError("these rows are sums or have no time, so they show no conversations to fit. Use `forecast`.")
+        raise InputError(
+            "these rows are sums or have no time, so they show no conversations to fit. Give single requests."
+        )
     notes = (
         [f"{(~is_single).sum():,} rows that are not single, dated requests are left out."]
         if not is_single.all()

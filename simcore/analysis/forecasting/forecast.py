@@ -19,7 +19,7 @@ from simcore.inputs import catalogue
 from simcore.inputs.catalogue import BILLED, OUTPUT, READ, WRITE
 from simcore.inputs.dates import parse_day
 from simcore.inputs.errors import InputError, named
-from simcore.inputs.ranges import Floats, parse_number
+from simcore.inputs.ranges import Floats, median, parse_number
 from simcore.inputs.scenario import Scenario, parse_days
 
 if TYPE_CHECKING:
@@ -104,6 +104,8 @@ class Forecast(Answer):
     def verdict(self) -> str:
         low, middle, high = (words.money(usd) for usd in np.percentile(self.cost_usd, [5, 50, 95]))
         sentence = f"Expect {middle} over {words.count(self.days, 'day')}"
+        if self.scenario is None:  # logs may have ended long ago
+            sentence += f" from {words.day(self.start)}"
         if self.spent_days:
             sentence = f"{self.start:%B} has cost {words.money(self.spent_usd)} so far, and should end near {middle}"
         if low != high:
@@ -111,8 +113,10 @@ class Forecast(Answer):
         if self.budget_usd is None:
             return f"{sentence}."
         budget, chance = words.money(float(np.median(self.budget_usd))), self.chance_over_budget
+        if len(self.budget_usd) > 1:
+            budget = f"about {budget}"
         if not (self.runs_out_on and chance):
-            return f"{sentence}; no run passes the {budget} budget."
+            return f"{sentence}; no run passes {budget}."
         when = words.day(self.runs_out_on)
         return f"{sentence}; the chance of passing {budget} is {words.percent(chance)}, typically on {when}."
 
@@ -153,8 +157,17 @@ def price_source(is_own: list[bool]) -> str:
 
 
 def _assumptions(scenario: Scenario) -> list[str]:
-    rules = (scenario.cache_of(workload) for workload in scenario.workloads.values())
-    return list(dict.fromkeys(f"{rule.assumed}." for rule in rules if rule.assumed))
+    notes = []
+    for workload in scenario.workloads.values():
+        rule, prefix = scenario.cache_of(workload), median(workload.prefix_tokens)
+        if rule.assumed:
+            notes.append(f"{rule.assumed}.")
+        if 0 < prefix < rule.minimum_tokens:
+            notes.append(
+                f"{workload.model} caches nothing under {rule.minimum_tokens:,} tokens, so a shared prompt of "
+                f"{prefix:,.0f} is paid for in full. A longer one may cost less."
+            )
+    return list(dict.fromkeys(notes))
 
 
 def _from_scenario(

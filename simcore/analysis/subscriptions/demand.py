@@ -67,6 +67,7 @@ class Person:
     offset: int | None  # the period's first day in a week-long block; None if a block is a whole period
     usage: Floats = field(default_factory=lambda: np.ones(1))  # a factor on it, for each run or for all
     other_usd: Mapping[str, Floats] = field(default_factory=dict)  # by model and block: work that is not listed
+    has_left: bool = False  # the others' logs go on for weeks after theirs
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,11 @@ class Demand:
     prices: OwnPrices
     notes: tuple[str, ...] = ()
     _billed: dict[tuple[Work, ...], Billed] = field(default_factory=dict)
+
+    @property
+    def present(self) -> list[int]:
+        """The people who need a seat."""
+        return [number for number, person in enumerate(self.people) if not person.has_left]
 
     @cached_property
     def counts(self) -> Floats:

@@ -48,6 +48,8 @@ def meter_timeline(source: Source, plan: str, plans: Plans = None, **terms: Any)
         source, terms = sample_ledger(source, at_median=True), {"models": source.models} | terms
     found = offers(source, plans, Streams(1, 0), terms)
     limited = [name for name in found.plans if found.plans[name].limits]
+    if not limited:
+        raise InputError("no plan can carry this work, so there is no meter to show.")
     if plan not in limited:
         raise InputError(f"plan: {plan!r} has no meter for this work. {suggest(plan, limited)}")
     seat, limits = found.seat(plan, as_logged=True), found.plans[plan].limits

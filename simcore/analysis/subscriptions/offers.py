@@ -53,6 +53,7 @@ class Terms(OwnPrices):
     offline: Annotated[str, one_of(*OFFLINE)] = "api"
     offline_projects: Patterns = ()
     interactive: bool | None = None
+    everyone: bool = False  # people whose logs stop early need a seat too
     on_plan: str | None = None
     readings: Patterns = ()
     complete_logs: bool = False  # the logs show all the use that the readings count
@@ -193,7 +194,7 @@ def offers(
     if isinstance(source, Demand):  # made once, for a panel
         demand = source
     elif isinstance(source, pd.DataFrame):
-        demand = from_ledger(source, terms, hybrid)
+        demand = from_ledger(source, terms, hybrid, terms.everyone)
     elif isinstance(source, Scenario | Mapping) and (
         people := {"you": source} if isinstance(source, Scenario) else source
     ):
@@ -203,7 +204,7 @@ def offers(
     if terms.overflow == "lighter" and not (terms.lighter_model or any(plan.lighter_model for plan in known.values())):
         raise InputError("lighter_model: these plans name none. Give one, or another way to overflow.")
     known, demand = informed(known, demand, terms.readings, terms.on_plan, terms.complete_logs, terms.timezone)
-    seats = seats or len(demand.people)
+    seats = seats or len(demand.present)
     refused = {name: reason for name, plan in known.items() if (reason := _why_not(plan, demand.kinds, seats))}
     offered = {name: plan for name, plan in known.items() if name not in refused}
     changes = {name: change_of(plan, demand.kinds) or "" for name, plan in offered.items()}

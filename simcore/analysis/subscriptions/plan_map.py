@@ -29,8 +29,10 @@ class PlanMap(Answer):
 
     @property
     def verdict(self) -> str:
-        row = self.winners[BURSTINESS == 1][0]
-        steps = [f"{self.titles[row[at]]} from {VOLUMES[at]:.2g}×" for at in np.flatnonzero(np.diff(row)) + 1]
+        usd = self.cost_usd[:, BURSTINESS == 1][:, 0]
+        fine = np.geomspace(VOLUMES[0], VOLUMES[-1], 600)
+        row = np.argmin([np.interp(fine, VOLUMES, curve) for curve in usd], axis=0)
+        steps = [f"{self.titles[row[at]]} from about {fine[at]:.2g}×" for at in np.flatnonzero(np.diff(row)) + 1]
         best = ", then ".join([self.titles[row[0]], *steps])
         return f"As usage grows from {VOLUMES[0]:g}× to {VOLUMES[-1]:g}×, the best is {best}."
 

@@ -96,6 +96,8 @@ class PlanChoice(Answer):
             f"{words.money(other.cost_usd.mean())} on {other.title}, "
             f"best in {words.percent(self.chance_cheapest(best))} of runs"
         )
+        if best.change:
+            sentence = sentence.replace(": about ", f", which means {best.change}: about ", 1)
         if lightened := best.use["lightened"]:
             sentence = sentence.replace(
                 " against ", f" with {words.amount(lightened)} requests on a lighter model, against "

@@ -77,9 +77,9 @@ class Team(Answer):
         }
 
 
-def _people_by_seat(names: list[str], seats: int | Mapping[str, int] | None) -> np.ndarray:
+def _people_by_seat(names: list[str], present: list[int], seats: int | Mapping[str, int] | None) -> np.ndarray:
     if not isinstance(seats, Mapping):
-        return np.sort(np.arange(seats or len(names)) % len(names))
+        return np.sort(np.resize(present, seats or len(present)))
     for name in seats.keys() - set(names):
         raise InputError(f"seats: there is nobody named {name!r}. {suggest(name, names)}")
     return np.repeat(np.arange(len(names)), [seats.get(name, 0) for name in names])
@@ -140,7 +140,7 @@ def team(
         raise InputError(f"seats: the limit is {MOST_SEAT_RUNS:,} seats times runs. Use fewer of either.")
     found = offers(source, plans, Streams.checked(runs, seed), terms, size)
     names, everyone = found.eligible, [person.name for person in found.demand.people]
-    people = _people_by_seat(everyone, seats if isinstance(seats, Mapping) else size)
+    people = _people_by_seat(everyone, found.demand.present, seats if isinstance(seats, Mapping) else size)
     if len(people) * runs > MOST_SEAT_RUNS:
         raise InputError(f"runs: the limit for {len(people):,} people is {MOST_SEAT_RUNS // len(people):,}. Use fewer.")
     # A pool has no limit for any one seat.
@@ -176,8 +176,8 @@ def team(
         notes.append(
             "Most quota sizes are unpublished, so they are estimates, drawn once for the whole team in each run."
         )
-    if len(people) > len(everyone):
-        notes.append(f"The {len(people):,} seats are drawn from {words.count(len(everyone), 'pattern')} of use.")
+    if len(people) > len(set(people)):
+        notes.append(f"The {len(people):,} seats are drawn from {words.count(len(set(people)), 'pattern')} of use.")
     if any(found.plans[names[i]].pooled for i in chosen):
         notes.append("A seat on a pooled plan is shown without its share of the pool's overage.")
     return Team(

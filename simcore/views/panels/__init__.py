@@ -4,44 +4,42 @@ from functools import partial
 from typing import Any
 
 import simcore
-from simcore.analysis.examples import example_scenario, example_usage
+from simcore.analysis.examples import example_results, example_scenario, example_usage
 from simcore.inputs.errors import InputError
-from simcore.inputs.ranges import parse_number, times
-from simcore.inputs.scenario import PRESETS
+from simcore.inputs.scenario import PRESETS, Scenario
 from simcore.inputs.scenario_file import to_toml
-from simcore.views.panel import Panel
-from simcore.views.panels import answers, logs, seats
-from simcore.views.picker import Loader
+from simcore.views.panel import Panel, Question
+from simcore.views.panels import caches, launch, logs, seats
+from simcore.views.panels.models import models_question
+from simcore.views.picker import Loader, Picker
 
-USAGE: dict[str, Loader] = {"A simulated developer": example_usage, "A simulated team": partial(example_usage, 5)}
+USAGE: dict[str, Loader] = {"A simulated team": partial(example_usage, 5), "A simulated developer": example_usage}
 SCENARIOS: dict[str, Loader] = {
-    name.replace("-", " ").capitalize(): partial(example_scenario, name) for name in PRESETS
+    name.replace("-", " ").capitalize(): partial(example_scenario, name)
+    for name in dict.fromkeys(["support-bot", *PRESETS])
 }
 
 
 def _budget_report(panel: Panel) -> tuple[str, bytes]:
     result = panel.result
-    asked = {"month": True} if result.spent_days else {"days": result.days}
-    made = simcore.report(
-        result.scenario or logs.as_usage(panel.source),
-        budget_usd=panel.controls["budget"].value.strip() or None,
-        **asked,
-    )
-    return "budget.html", made.html.encode()
+    if result.scenario:
+        return "budget.html", simcore.report(result.scenario).html.encode()
+    period = {"month": True} if result.spent_days else {"days": result.days}
+    budget = panel.values["budget"].strip() or None
+    return "budget.html", simcore.report(logs.as_usage(panel.source), budget_usd=budget, **period).html.encode()
 
 
 def _scenario(panel: Panel) -> tuple[str, bytes]:
-    if (scenario := panel.result.scenario) is None:
-        return "scenario.toml", simcore.fit(logs.as_usage(panel.source)).toml.encode()
-    # Other days keep the daily rate, so the file is for the scenario's own days, with the budget in proportion.
-    budget = panel.controls["budget"].value.strip()
-    budget = times(parse_number(budget), scenario.days / panel.result.days) if budget else None
-    return "scenario.toml", to_toml(scenario.with_changes({"budget_usd": budget})).encode()
+    scenario = panel.result.scenario
+    text = to_toml(scenario) if scenario else simcore.fit(logs.as_usage(panel.source)).toml
+    return "scenario.toml", text.encode()
 
 
 def _plan_report(panel: Panel) -> tuple[str, bytes]:
-    terms = seats.stated({name: control.value for name, control in panel.controls.items()})
-    source = panel.source if "seats" in terms else seats.one_person(panel.source)
+    terms = seats.stated(panel.values)
+    is_team = "seats" in panel.values
+    source = panel.source if is_team else seats.one_person(panel.source)
+    terms |= {"seats": len(panel.result.seats)} if is_team else {}
     return "plans.html", simcore.report(source, "plans", **terms).html.encode()
 
 
@@ -51,58 +49,63 @@ def _one_table(*paths: Any) -> Any:
     return simcore.read_results(*paths)
 
 
-def _or(source: Any, example: Loader) -> Any:
-    return example() if source is None else source
+def _leader(ask: Any, source: Any, examples: dict[str, Loader], read: Any = None, **options: Any) -> Panel:
+    """A panel that can be given other data. With no source, it starts on the first example."""
+    showing = next(iter(examples)) if source is None else "as above" if isinstance(source, Panel) else "your source"
+    return Panel(ask, examples[showing]() if source is None else source, Picker(examples, showing, read), **options)
 
 
 def forecast_panel(source: Any = None) -> Panel:
     savers = {"Save report": _budget_report, "Save scenario": _scenario}
-    return Panel(answers.forecast_question, _or(source, SCENARIOS["Support bot"]), SCENARIOS | USAGE, savers=savers)
+    return _leader(launch.forecast_question, source, SCENARIOS | USAGE, savers=savers, hands_on=True)
 
 
 def next_month_panel(source: Any = None) -> Panel:
     savers = {"Save report": _budget_report, "Save scenario": _scenario}
-    return Panel(logs.next_month_question, _or(source, USAGE["A simulated team"]), USAGE, savers=savers)
+    return _leader(logs.next_month_question, source, USAGE, savers=savers)
 
 
 def usage_panel(source: Any = None) -> Panel:
-    return Panel(logs.usage_question, _or(source, USAGE["A simulated team"]), USAGE)
+    return _leader(logs.usage_question, source, USAGE)
 
 
 def cache_panel(source: Any = None) -> Panel:
-    return Panel(answers.cache_question, _or(source, SCENARIOS["Support bot"]), SCENARIOS | USAGE)
+    return _leader(caches.cache_question, source, SCENARIOS | USAGE, hands_on=True)
 
 
 def savings_panel(source: Any = None) -> Panel:
-    start = _or(source, lambda: example_scenario("support-bot").with_changes({"workloads.chat.cache": "off"}))
-    return Panel(answers.savings_question, start, SCENARIOS | USAGE)
+    def uncached() -> Any:
+        return example_scenario("support-bot").with_changes({"workloads.chat.cache": "off"})
+
+    return _leader(launch.savings_question, source, {"Support bot without a cache": uncached} | SCENARIOS | USAGE)
 
 
 def plans_panel(source: Any = None) -> Panel:
     examples = {"A simulated developer": example_usage, "Coding agent": SCENARIOS["Coding agent"]}
-    return Panel(seats.plans_question, _or(source, example_usage), examples, savers={"Save report": _plan_report})
+    return _leader(seats.plans_question, source, examples, savers={"Save report": _plan_report})
 
 
 def team_panel(source: Any = None) -> Panel:
-    return Panel(
-        seats.team_question, _or(source, USAGE["A simulated team"]), USAGE, savers={"Save report": _plan_report}
-    )
+    return _leader(seats.team_question, source, USAGE, savers={"Save report": _plan_report})
 
 
 def models_panel(results: Any = None) -> Panel:
-    from simcore.analysis.examples import example_results
-    from simcore.views.panels.models import models_question
+    return _leader(models_question, results, {"A simulated evaluation": example_results}, _one_table)
 
-    examples: dict[str, Loader] = {"A simulated evaluation": example_results}
-    return Panel(models_question, _or(results, example_results), examples, _one_table)
+
+def _break_even_question(source: Any) -> Question:
+    """Two caches against the gap between turns for a scenario, and two plans against usage for a ledger."""
+    return (caches.curve_question if isinstance(source, Scenario) else seats.break_even_question)(source)
 
 
 # These have no example of their own, and usually follow one of the above.
-break_even_panel = partial(Panel, answers.break_even_question)
-cache_map_panel = partial(Panel, answers.cache_map_question)
-sensitivity_panel = partial(Panel, answers.sensitivity_question)
-guardrails_panel = partial(Panel, answers.guardrails_question)
+break_even_panel = partial(Panel, _break_even_question)
+cache_curve_panel = partial(Panel, caches.curve_question)
+cache_map_panel = partial(Panel, caches.map_question)
+sensitivity_panel = partial(Panel, launch.sensitivity_question)
+guardrails_panel = partial(Panel, launch.guardrails_question)
 backtest_panel = partial(Panel, logs.backtest_question)
+difference_panel = partial(Panel, logs.difference_question)
 fit_panel = partial(
     Panel, logs.fit_question, savers={"Save scenario": lambda panel: ("scenario.toml", panel.result.toml.encode())}
 )

@@ -1,12 +1,17 @@
 """Questions about a ledger."""
 
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
 import simcore
+from simcore.analysis.billing import lineage
 from simcore.inputs import catalogue
+from simcore.inputs.cache_rules import cache_names
+from simcore.inputs.errors import InputError
+from simcore.inputs.rates import LIST_PRICES
 from simcore.inputs.scenario import Scenario
 from simcore.views import controls
 from simcore.views.panel import Question
@@ -16,6 +21,13 @@ AS_IT_WAS = "as it was"
 
 def as_usage(source: Any) -> pd.DataFrame:
     return simcore.sample_ledger(source) if isinstance(source, Scenario) else source
+
+
+def caches_in(ledger: pd.DataFrame) -> list[str]:
+    """Those that every model in the logs has."""
+    sold = (lineage.sold(row, LIST_PRICES) for _, row in ledger[["model", "provider"]].drop_duplicates().iterrows())
+    first, *others = [cache_names(listing, model) for listing, model in sold if listing] or [["off"]]
+    return [name for name in first if all(name in names for names in others)]
 
 
 def usage_question(source: Any) -> Question:
@@ -29,7 +41,7 @@ def usage_question(source: Any) -> Question:
     return answer, {
         "by": controls.choice("Split the days by", [("model", "model"), ("person", "user"), ("project", "project")]),
         "timezone": controls.typed("Time zone", "UTC", "Europe/Paris"),
-        "cache": controls.choice("What if the cache were", [AS_IT_WAS, "5m", "1h", "30m", "12h", "prefix", "off"]),
+        "cache": controls.choice("What if the cache were", [AS_IT_WAS, *caches_in(ledger)]),
         "model": controls.suggested("What if the model were", catalogue.model_names(), hint=AS_IT_WAS),
         "batch": controls.switch("What if it were batched"),
     }
@@ -53,6 +65,18 @@ def backtest_question(source: Any) -> Question:
     ledger = as_usage(source)
     inputs = {"days": controls.whole("Days ahead", 7, 1, 14), "step": controls.whole("Days between forecasts", 1, 1, 7)}
     return partial(simcore.backtest, ledger), inputs
+
+
+def difference_question(source: Any) -> Question:
+    ledger = as_usage(source)
+    first, last = ledger["time"].min(), ledger["time"].max()
+    if pd.isna(first) or (span := (last - first).days) < 2:
+        raise InputError("these logs cover under three days, so there is no earlier forecast to explain.")
+
+    def answer(days: int) -> Any:
+        return simcore.against_actual(simcore.forecast(ledger, days=days, as_of=last - timedelta(days - 1)), ledger)
+
+    return answer, {"days": controls.whole("The last days", min(28, span // 2 + 1), 1, min(span, 92))}
 
 
 def fit_question(source: Any) -> Question:

@@ -1,15 +1,18 @@
 """Questions about plans. What a source's requests cost is worked out once, and kept while the controls move."""
 
+from functools import cache
 from typing import Any
 
 import simcore
+from simcore.analysis.choices.options import USAGE
 from simcore.analysis.subscriptions.demand import Demand
 from simcore.analysis.subscriptions.offers import offers
 from simcore.engine.streams import Streams
+from simcore.inputs.errors import InputError
 from simcore.inputs.plans import PAY_AS_YOU_GO, load_plans
 from simcore.inputs.scenario import Scenario
 from simcore.views import controls
-from simcore.views.panel import Question
+from simcore.views.panel import Controls, Question
 
 AT_A_LIMIT = [("pay API prices", "api"), ("wait for the reset", "wait"), ("use a lighter model", "lighter")]
 RUNS = 100
@@ -31,10 +34,29 @@ def own_plans(demand: Demand) -> list[tuple[str, str]]:
     return [(found.plans[name].title, name) for name in found.eligible if name != PAY_AS_YOU_GO]
 
 
+def _whose(source: Any, demand: Demand) -> Controls:
+    if one_person(source) is source:
+        return {}
+    who = f"{demand.people[0].name}, the busiest of {source['user'].nunique()} people"
+    return {"whose": controls.heading(f"This is for {who}. The team notebook seats them all.")}
+
+
+def break_even_question(source: Any) -> Question:
+    demand = demand_of(source)
+    options = [(PAY_AS_YOU_GO, PAY_AS_YOU_GO), *own_plans(demand)]
+    return lambda a, b, reach: simcore.break_even(demand, a, b, USAGE, 0.05, reach, points=12, runs=60), _whose(
+        source, demand
+    ) | {
+        "a": controls.choice("Option A", options),
+        "b": controls.choice("Option B", options, min(1, len(options) - 1)),
+        "reach": controls.whole("Usage up to (× the present)", 10, 2, 50),
+    }
+
+
 def plans_question(source: Any) -> Question:
     demand = demand_of(source)
     own = own_plans(demand)
-    inputs = {
+    inputs = _whose(source, demand) | {
         "usage": controls.factor("Usage"),
         "overflow": controls.choice("At a limit", AT_A_LIMIT),
         "wait_usd_per_hour": controls.typed("An hour's wait (USD)", 50),
@@ -57,23 +79,35 @@ def stated(terms: dict[str, Any]) -> dict[str, Any]:
 
 def plan_map_question(source: Any) -> Question:
     demand = demand_of(source)
-    return lambda overflow: simcore.plan_map(demand, runs=8, overflow=overflow), {
+    return lambda overflow: simcore.plan_map(demand, runs=12, overflow=overflow), {
         "overflow": controls.choice("At a limit", AT_A_LIMIT)
     }
 
 
 def timeline_question(source: Any) -> Question:
     demand = demand_of(source)
-    source = source if isinstance(source, Scenario) else demand
-    own = own_plans(demand) or [("Claude Pro", "claude-pro")]
-    return lambda plan: simcore.meter_timeline(source, plan), {"plan": controls.choice("Plan", own)}
+    if not (own := own_plans(demand)):
+        raise InputError("no plan can carry this work as it is, so there is no meter to show.")
+    names, logged = [name for _, name in own], source if isinstance(source, Scenario) else demand
+    ranked = simcore.plans(demand, {name: load_plans()[name] for name in names}, runs=RUNS).options
+    best = next(names.index(option.name) for option in ranked if option.name in names)
+    return lambda plan: simcore.meter_timeline(logged, plan), {"plan": controls.choice("Plan", own, best)}
 
 
 def team_question(source: Any) -> Question:
-    demand = offers(source, None, Streams(RUNS, 0), {}).demand
-    return lambda **terms: simcore.team(demand, runs=30, **terms), {
-        "seats": controls.whole("Seats", len(demand.people), 1, 100),
+    @cache
+    def demand(everyone: bool) -> Demand:
+        return offers(source, None, Streams(RUNS, 0), {"everyone": everyone}).demand
+
+    def answer(everyone: bool = False, **terms: Any) -> Any:
+        return simcore.team(demand(everyone), runs=50, **stated(terms))
+
+    inputs = {
         "usage": controls.factor("Usage"),
+        "seats": controls.typed("Seats", hint="one for each person"),
         "overflow": controls.choice("At a limit", AT_A_LIMIT),
         "annual": controls.switch("A year's contract"),
     }
+    if len(demand(False).present) < len(demand(False).people):
+        inputs["everyone"] = controls.switch("Everyone, even if long idle")
+    return answer, inputs

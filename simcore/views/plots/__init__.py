@@ -11,11 +11,15 @@ from simcore.views.picture import Picture
 from simcore.views.style import house_style
 
 
+def question_of(result: Answer) -> str:
+    return type(result).__module__.rpartition(".")[2]
+
+
 def plot(result: Answer, figure: Picture | None = None) -> Picture:
     """The result's plot, as a Matplotlib figure. One that is passed in is drawn over."""
     if not isinstance(result, Answer):
         raise InputError(f"a {type(result).__name__} has no plot. Pass a result, such as a forecast.")
-    question = type(result).__module__.rpartition(".")[2]
+    question = question_of(result)
     figure = figure or Picture()
     with house_style():
         figure.begin(question)

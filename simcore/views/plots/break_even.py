@@ -39,6 +39,9 @@ def draw(result: BreakEven, figure: Figure) -> None:
     for height, label, colour in ((0.94, result.labels[1], ORANGE), (0.03, result.labels[0], BLUE)):
         saving.text(0.02, height, f"{shortened(label)} is cheaper", color=colour, transform=saving.transAxes)
     saving.plot([c.at for c in result.crossings], [0] * len(result.crossings), "o", color=RED)
+    if result.present is not None and values[0] < result.present < values[-1]:
+        saving.vlines(result.present, -0.75 * reach, 0.65 * reach, GREY, "dotted")
+        saving.text(result.present, 0.68 * reach, "now", color=INK, ha="center")
     saving.set_ylim(-reach, reach)
     for axes in (curves, saving):
         axes.set(xscale=scale, xlim=values[[0, -1]], xlabel=shortened(result.axis, 45))
@@ -49,4 +52,4 @@ def draw(result: BreakEven, figure: Figure) -> None:
     label_ends(curves, list(zip(means[:, -1], result.labels, (BLUE, ORANGE), strict=True)))
     headline(curves, "Expected cost, with 90% bands")
     places = " and ".join(words.amount(crossing.at) for crossing in result.crossings)
-    headline(saving, f"They break even at {places}" if places else "They do not cross in this span")
+    headline(saving, f"They break even at {places}" if places else "No clear crossing in this span")

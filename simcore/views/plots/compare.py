@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from simcore.analysis.choices.compare import BASELINE, Comparison
+from simcore.analysis.choices.compare import Comparison
 from simcore.views.style import BLUE, GREEN, GREY, RED, bars, headline, money_ticks, panes
 from simcore.views.text import shortened
 
@@ -13,7 +13,7 @@ def draw(result: Comparison, figure: Figure) -> None:
     bars(costs, {name: usd.mean() for name, usd in result.cost_usd.items()}, BLUE)
     headline(costs, f"The cheapest is {shortened(result.cheapest)}", -0.5)
     for place, name in enumerate(result.cost_usd):
-        if name != BASELINE:
+        if name != result.baseline:
             low, middle, high = np.percentile(result.saving_usd(name), [5, 50, 95])
             savings.plot([low, middle, high], [-place] * 3, "-o", markevery=[1], color=GREEN if middle > 0 else RED)
     savings.axvline(0, color=GREY, linewidth=0.8)

@@ -54,7 +54,8 @@ def _per_success(axes: Axes, result: ModelChoice, best: Option) -> None:
     for place, option in zip(places, shown, strict=True):
         label = f"{money(option.cost_per_success_usd)}  {shortened(option.name, 28)}, {percent(option.pass_rate)}"
         axes.text(0, place + 0.2, label, va="bottom", size=9)
-    axes.set(xlim=(0, 1.35 * usd.max() or 1), ylim=(0.6 - max(len(shown), 5), 0.7))
+    reach = min(max(option.cost_per_success_interval[1] for option in shown), 3 * usd.max())
+    axes.set(xlim=(0, max(1.35 * usd.max(), 1.02 * reach) or 1), ylim=(0.6 - max(len(shown), 5), 0.7))
     axes.set_axis_off()
     failure = f", if a failure costs {money(result.failure_cost_usd)}" if result.failure_cost_usd else ""
     headline(axes, f"A success costs {money(best.cost_per_success_usd)} at best{failure}")

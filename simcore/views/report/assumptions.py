@@ -17,21 +17,36 @@ from simcore.inputs.scenario import Scenario
 from simcore.inputs.schema import plain
 from simcore.views.tables import TextTable
 
+_CENTRES = {"mean": "on average", "median": "typically"}
+_IN_WORDS = {
+    "daily_shape": "traffic by hour",
+    "weekly_shape": "traffic, Monday to Sunday",
+    "day_swing": "swing between days",
+    "prefix_tokens": "shared prompt tokens",
+}
+
 
 def _say(value: Any) -> str:
     if isinstance(value, Range):
         return f"{_say(value.low)} to {_say(value.high)}"
     if isinstance(value, dict):
-        name = value.get("dist")
-        rest = [f"{key.replace('_', ' ')} {_say(item)}" for key, item in value.items() if key != "dist"]
-        return (
-            _say(value["value"]) if name == "constant" else ", ".join([name.replace("_", " "), *rest] if name else rest)
-        )
+        return _say_table(value)
     if isinstance(value, list):
-        return f"{len(value)} values" if len(value) > 7 else " ".join(map(_say, value))
-    return (
-        f"{value:,.10g}" if isinstance(value, float) else str(value).lower() if isinstance(value, bool) else str(value)
-    )
+        return f"{len(value)} values" if len(value) > 7 else ", ".join(map(_say, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:,.10g}" if isinstance(value, float) else str(value)
+
+
+def _say_table(table: dict[str, Any]) -> str:
+    """A dist leads with its typical size, and leaves its family for those who want it."""
+    keys = dict(table)
+    family = keys.pop("dist", "").replace("_", " ")
+    if family == "constant":
+        return _say(keys["value"])
+    centre = next((f"{_say(keys.pop(key))} {how}" for key, how in _CENTRES.items() if key in keys), "")
+    rest = ", ".join(filter(None, [family, *(f"{key.replace('_', ' ')} {_say(item)}" for key, item in keys.items())]))
+    return f"{centre} ({rest})" if centre else rest
 
 
 def _stated(scenario: Scenario) -> Iterator[tuple[str, str, str]]:
@@ -53,7 +68,9 @@ def _stated(scenario: Scenario) -> Iterator[tuple[str, str, str]]:
     for key, value in items.items():
         is_measured = any(is_match(key, pattern) for pattern in scenario.measured)
         basis = "measured" if is_measured else "estimated" if "Range(" in repr(value) else "assumed"
-        yield words.key(key), _say(value), basis
+        path, _, last = key.rpartition(".")
+        last = f"conversations in {scenario.days} days" if last == "conversations" else _IN_WORDS.get(last, last)
+        yield words.key(f"{path}.{last}".removeprefix(".")), _say(value), basis
 
 
 def assumptions(source: Source, others: list[tuple[str, str, str]]) -> TextTable:
@@ -61,6 +78,8 @@ def assumptions(source: Source, others: list[tuple[str, str, str]]) -> TextTable
         return TextTable(("Assumption", "Value", "Basis"), [*_stated(source), *others])
     span = " to ".join(words.day(source["time"].agg(end)) for end in ("min", "max"))
     rows = [("usage", f"{words.count(len(source), 'row')}, {span}", "measured")]
+    if len(people := source["user"].dropna().unique()):
+        rows.append(("whose", words.some(list(people)), "measured"))
     if (rate := hit_rate(source)) is not None:
         rows.append(("input read from cache", f"{rate:.1%}", "measured"))
     is_final = source["output_is_final"]
@@ -76,12 +95,13 @@ def plan_limits(plans: Mapping[str, Plan]) -> TextTable:
             plan.title,
             f"${_say(plan.fee_usd)}",
             "; ".join(f"{limit.label} {_say(limit.units)}" for limit in plan.limits),
+            "units" if plan.meter else "USD at API prices",
             "estimated" if plan.is_estimate else "published" if plan.source else "assumed",
             f"{plan.source} ({plan.as_of})" if plan.as_of else plan.source or "your own",
         )
         for name, plan in plans.items()
     ]
-    return TextTable(("Plan", "Fee", "Limits", "Basis", "Source"), rows)
+    return TextTable(("Plan", "Fee", "Limits", "In", "Basis", "Source"), rows)
 
 
 def _differs(listed: PriceList, name: str, model: Model, day: date, own: OwnPrices) -> bool:

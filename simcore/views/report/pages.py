@@ -20,6 +20,10 @@ from simcore.views.report import assumptions
 from simcore.views.tables import TextTable, split, tables_of
 
 _AT_A_LIMIT = {"api": "work goes to the API", "wait": "work waits", "lighter": "work moves to a lighter model"}
+_GLOSSARY = (
+    "A lockout begins when a limit is met, and lasts until it resets. P95 is the bill that 95% of months stay under. "
+    '"By formula" is the usual arithmetic, which takes use to be steady and so misses bursts.'
+)
 _FROM_HISTORY = [
     ("the coming level of use, and its drift", "from the history", "estimated"),
     ("the mix of models and tokens", "as recently", "assumed"),
@@ -65,10 +69,15 @@ def _drivers(result: Forecast) -> TextTable:
 def _cuts(saved: Savings, bill_usd: float) -> TextTable:
     scale = bill_usd / (saved.before_usd.mean() or 1)
     rows = [
-        (step.title, money(scale * step.saving_usd.mean()), "may cost quality" if step.assumption else "none")
+        (
+            step.title,
+            money(scale * step.saving_usd.mean()),
+            "may cost quality" if step.assumption else "none",
+            words.some(step.details, 1),
+        )
         for step in saved.steps[:6]
     ]
-    return TextTable(("Change", "Saves", "Risk"), rows)
+    return TextTable(("Change", "Saves", "Risk", "What changes"), rows)
 
 
 def budget_memo(source: Source, asked: dict[str, Any], listed_by: str) -> Page:
@@ -85,11 +94,12 @@ def budget_memo(source: Source, asked: dict[str, Any], listed_by: str) -> Page:
     elif (cost > ask).any():
         figures.append((money(cost[cost > ask].mean() - ask), "the mean overrun, if it is passed"))
 
+    start = f", from {words.day(result.start)} on" if result.scenario else ""
     source = result.scenario or source
     saved = simcore.savings(source, runs=60, seed=result.seed, **({} if result.scenario else _own(asked)))
     return Page(
         title=f"Budget memo: {result.name}",
-        verdict=f"Ask for {money(ask)}, from {words.day(result.start)} on. {result.verdict}",
+        verdict=f"Ask for {money(ask)}{start}. {result.verdict}",
         figures=figures,
         pictures=[result],
         lead=[("What drives the bill", _drivers(result)), ("What would cut it, in turn", _cuts(saved, cost.mean()))],
@@ -119,6 +129,7 @@ def plan_report(source: Source, asked: dict[str, Any], listed_by: str) -> Page:
     start = start_of(source) if isinstance(source, Scenario) else source["time"].max().date()
     terms = [
         ("at a limit", _AT_A_LIMIT[asked.get("overflow", "api")], "assumed"),
+        ("fees", "on a year's contract" if asked.get("annual") else "month by month", "assumed"),
         ("future use", "as above" if usage == 1 else f"{usage} times the above", "assumed"),
     ]
     return Page(
@@ -137,5 +148,5 @@ def plan_report(source: Source, asked: dict[str, Any], listed_by: str) -> Page:
             assumptions.plan_limits({name: known[name] for name in shown if name in known}),
             assumptions.rates(source, OwnPrices.parse(_own(asked)), start, listed_by),
         ],
-        notes=list(result.notes),
+        notes=[_GLOSSARY, *result.notes],
     )

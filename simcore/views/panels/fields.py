@@ -1,0 +1,76 @@
+"""A workload's keys as controls. Each control is named by its dotted key."""
+
+from typing import Any
+
+import simcore
+from simcore.analysis.sources import Source
+from simcore.inputs import catalogue
+from simcore.inputs.cache_rules import cache_names
+from simcore.inputs.rates import listing_of
+from simcore.inputs.scenario import Scenario
+from simcore.views import controls
+from simcore.views.panel import Controls
+
+
+def as_scenario(source: Source) -> Scenario:
+    return source if isinstance(source, Scenario) else simcore.fit(source).scenario
+
+
+def path_of(name: str) -> str:
+    return f'workloads."{name}"'
+
+
+def caches_of(scenario: Scenario, model_name: str) -> list[str]:
+    model = scenario.model_named(model_name)
+    return cache_names(listing_of(model_name, model), model)
+
+
+def first_workload(scenario: Scenario) -> tuple[str, list[str], Controls]:
+    """Its dotted key, the caches that its model has, and a heading that names it if there are others."""
+    name, workload = next(iter(scenario.workloads.items()))
+    heading = {"heading": controls.heading(f"These change {name} alone")} if len(scenario.workloads) > 1 else {}
+    return path_of(name), caches_of(scenario, workload.model), heading
+
+
+def centre(scenario: Scenario, key: str) -> str:
+    """The dotted key of a dist's mean or median, where it has one."""
+    value = scenario.value_of(key)
+    return key + next((f".{part}" for part in ("median", "mean") if isinstance(value, dict) and part in value), "")
+
+
+def volume(scenario: Scenario, path: str) -> tuple[str, str]:
+    if scenario.value_of(f"{path}.conversations") is None:
+        return f"{path}.conversations_per_day", "Conversations a day"
+    return f"{path}.conversations", f"Conversations in {scenario.days} days"
+
+
+def amounts(scenario: Scenario, labels: dict[str, str]) -> Controls:
+    """A box for each key that has one typical value."""
+    stated = {centre(scenario, key): label for key, label in labels.items()}
+    values = {key: scenario.value_of(key) for key in stated}
+    return {
+        key: controls.typed(stated[key], value, "70k to 140k")
+        for key, value in values.items()
+        if not isinstance(value, dict)
+    }
+
+
+def model_and_cache(scenario: Scenario, name: str) -> Controls:
+    """The choice of caches follows the model."""
+    workload = scenario.workloads[name]
+    model = controls.suggested("Model", [*scenario.models, *catalogue.model_names()], workload.model)
+    offered = [workload.cache, *caches_of(scenario, workload.model), "default"]
+    cache = controls.choice("Cache", list(dict.fromkeys(offered)))
+
+    def follow(_change: Any) -> None:
+        kept, offered = cache.value, [*caches_of(scenario, model.value.strip()), "default"]
+        cache.options = sorted(offered, key=lambda name: name != kept)
+        cache.index = 0
+
+    model.observe(follow, "value")
+    return {f"{path_of(name)}.model": model, f"{path_of(name)}.cache": cache}
+
+
+def with_typed(scenario: Scenario, typed: dict[str, str]) -> Scenario:
+    """An empty box keeps the scenario's own value."""
+    return scenario.with_changes({key: text.strip() for key, text in typed.items() if text and text.strip()})

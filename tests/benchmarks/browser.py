@@ -1,0 +1,26 @@
+"""Every panel from a key press to its new picture, in Chromium. Takes `lab` or `app`, and notebooks' names."""
+
+import sys
+import tempfile
+
+import nbformat
+
+from tests.browser import PANEL, chromium, milliseconds, open_live, served
+from tests.helpers import ROOT
+
+
+def main(command, *names):
+    with tempfile.TemporaryDirectory() as folder, served(command, folder) as (address, start), chromium() as page:
+        page.goto(start)
+        for path in sorted((ROOT / "notebooks").glob("*/*.ipynb")):
+            count = sum(
+                cell.source.count("panel(") for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"
+            )
+            if count and (path.stem in names or not names):
+                open_live(page, command, address, f"{path.parent.name}/{path.name}", count)
+                times = [milliseconds(page, panel, 11) for panel in page.locator(PANEL).all()]
+                print(f"{path.stem:24}{''.join(f'{each:6.0f}' for each in times)} ms", flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

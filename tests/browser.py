@@ -1,0 +1,89 @@
+"""Serving the workbook as a user does, and driving it in Chromium."""
+
+import os
+import shutil
+import signal
+import socket
+import statistics
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+TOKEN = "for-this-test"
+PANEL = ".widget-vbox:has(> .widget-vbox > img.widget-image)"
+# Resolves to the milliseconds from the next key press until the panel's new picture has loaded.
+STOPWATCH = """image => { window.lap = new Promise(done => document.addEventListener("keydown", () => {
+    const began = performance.now();
+    image.addEventListener("load", () => done(performance.now() - began), { once: true });
+}, { once: true, capture: true })); }"""
+
+
+@contextmanager
+def served(command, folder):
+    """Yields the server's address, and the one to its start page."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    options = ["--no-browser", f"--port={port}", *(["--allow-root"] if command == "lab" else [])]
+    server = subprocess.Popen(
+        [sys.executable, "-m", "simcore", command, str(folder), *options],
+        env=os.environ | {"JUPYTER_TOKEN": TOKEN if command == "lab" else ""},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+        start_new_session=True,
+    )
+    address = f"http://127.0.0.1:{port}"
+    try:
+        start = f"{address}/?token={TOKEN}" if command == "lab" else server.stdout.readline().split()[-1]
+        for _ in range(600):
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", port)) == 0:
+                    break
+            time.sleep(0.1)
+        yield address, start
+    finally:
+        os.killpg(server.pid, signal.SIGTERM)
+        server.communicate()
+
+
+@contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium") or shutil.which("google-chrome"))
+        page = browser.new_page(viewport={"width": 1400, "height": 1300})
+        page.set_default_timeout(60_000)
+        yield page
+        browser.close()
+
+
+def open_live(page, command, address, notebook, panels):
+    page.goto(f"{address}/{'lab/tree' if command == 'lab' else 'voila/render'}/{notebook}?reset")
+    if command == "lab":
+        page.get_by_text("| Idle").wait_for()
+        page.get_by_role("menuitem", name="Run", exact=True).click()
+        page.locator('.lm-Menu [data-command="runmenu:run-all"]').click()
+    page.locator(PANEL).nth(panels - 1).wait_for(state="attached")
+
+
+def milliseconds(page, panel, moves):
+    """The median from a key press on the panel's first control to its new picture."""
+    control, laps = panel.locator(".noUi-handle, select, input").first, []
+    kind, value = control.evaluate("each => [each.type, each.value]")
+    control.focus()
+    page.wait_for_timeout(1000)
+    if kind == "select-one":
+        keys = ["ArrowUp", "ArrowDown"] if control.evaluate("each => each.selectedIndex") else ["ArrowDown", "ArrowUp"]
+    else:
+        keys = {"checkbox": ["Space"] * 2, "text": ["Enter"] * 2}.get(kind, ["ArrowLeft", "ArrowRight"])
+    for move in range(moves):
+        if kind == "text":
+            control.fill(f"{float(value or 1) * (1.5 + move % 2):g}")
+        panel.locator("img.widget-image").evaluate(STOPWATCH)
+        page.keyboard.press(keys[move % 2])
+        laps.append(page.evaluate("window.lap"))
+        page.wait_for_timeout(150)
+    return statistics.median(laps)
