@@ -13,7 +13,8 @@ from contextlib import contextmanager
 TOKEN = "for-this-test"
 PANEL = ".widget-vbox:has(> .widget-vbox > img.widget-image)"
 # Resolves to the milliseconds from the next key press until the panel's new picture has loaded.
-STOPWATCH = """image => { window.lap = new Promise(done => document.addEventListener("keydown", () => {
+STOPWATCH = """image => { window.lap = new Promise((done, fail) => document.addEventListener("keydown", () => {
+    setTimeout(() => fail("no new picture"), 20000);
     const began = performance.now();
     image.addEventListener("load", () => done(performance.now() - began), { once: true });
 }, { once: true, capture: true })); }"""
@@ -71,12 +72,14 @@ def open_live(page, command, address, notebook, panels):
 
 def milliseconds(page, panel, moves):
     """The median from a key press on the panel's first control to its new picture."""
+    page.wait_for_timeout(3000)  # for it to follow the panel above
     control, laps = panel.locator(".noUi-handle, select, input").first, []
     kind, value = control.evaluate("each => [each.type, each.value]")
     control.focus()
-    page.wait_for_timeout(1000)
     if kind == "select-one":
         keys = ["ArrowUp", "ArrowDown"] if control.evaluate("each => each.selectedIndex") else ["ArrowDown", "ArrowUp"]
+    elif float(control.get_attribute("aria-valuemax") or 0) > 100:  # where one step may change nothing
+        keys = ["PageDown", "PageUp"]
     else:
         keys = {"checkbox": ["Space"] * 2, "text": ["Enter"] * 2}.get(kind, ["ArrowLeft", "ArrowRight"])
     for move in range(moves):

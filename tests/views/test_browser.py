@@ -20,7 +20,7 @@ def test_move_a_slider_upload_a_file_and_download_a_report(command, tmp_path):
             lambda url: not url.startswith(address), lambda route: (elsewhere.append(route.request.url), route.abort())
         )
         page.goto(start)
-        page.get_by_text("Pick your question").first.wait_for()
+        page.locator("p", has_text="Pick your question").wait_for()
         open_live(page, command, address, NOTEBOOK, 2)
         verdict, drivers = (
             page.locator(".widget-html-content p", has_text=word).first for word in ("Expect", "Measure")

@@ -39,7 +39,7 @@ def fit_sizes(values: Floats, conversation: Ints, mean: float | None = None) -> 
     """Lognormal or gamma, whichever is nearer. The mean is kept, or set to `mean`: cost depends on it most."""
     own = values.mean()
     stated = with_doubt(own if mean is None else mean, relative_error(values, conversation))
-    quantiles = np.quantile(values[:: max(len(values) // 50_000, 1)], _LEVELS)
+    quantiles = np.quantile(np.sort(values[:: max(len(values) // 50_000, 1)]), _LEVELS)
     if own <= 0 or stated == 0 or values.std() < 0.01 * own:
         return stated
     logs = np.log(np.maximum(values, min(1, own / 100)))

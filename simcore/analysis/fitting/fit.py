@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,8 @@ from simcore.analysis.billing.pricing import caveats, price_rows
 from simcore.analysis.fitting.dists import rounded
 from simcore.analysis.fitting.traffic import fit_traffic
 from simcore.analysis.fitting.workload import fit_shape, steps_of
-from simcore.analysis.runs import billing
-from simcore.analysis.sample import sample_ledger
+from simcore.analysis.runs import billing, prepared, requests_by_run
+from simcore.analysis.sample import as_columns, as_times
 from simcore.engine.streams import Streams
 from simcore.inputs.cache_rules import cache_rule
 from simcore.inputs.catalogue import OUTPUT, REQUESTS
@@ -73,7 +74,7 @@ class Fit(Answer):
     def save(self, path: str | Path) -> None:
         write_atomically(path, self.toml.encode())
 
-    @property
+    @cached_property
     def checks(self) -> dict[str, dict[str, float]]:
         return {"observed": summary(self.observed), "fitted": summary(self.fitted)}
 
@@ -199,6 +200,16 @@ def _gaps(ledger: pd.DataFrame) -> pd.Series:
     return ledger["time"].groupby(lineage.conversations(ledger)).diff().dt.total_seconds().dropna()
 
 
+def _simulated(scenario: Scenario) -> pd.DataFrame:
+    """Just the columns that are compared, with every range at its median. Each workload stands as a user."""
+    frames = []
+    for number, (_, workload) in enumerate(prepared(scenario, Streams(1, 0, at_median=True))):
+        requests, counts, usd = next(requests_by_run(workload))
+        labels = {"time": as_times(requests["time"]), "user": number, "conversation": requests["conversation"]}
+        frames.append(pd.DataFrame(labels | as_columns(counts, usd)))
+    return pd.concat(frames, ignore_index=True)
+
+
 def fit(ledger: pd.DataFrame, *, last_days: int | None = 56, timezone: str = "UTC", **prices: Any) -> Fit:
     """Fit a scenario to the ledger's last days, or to all of it with `last_days=None`."""
     ledger = as_ledger(ledger)
@@ -241,5 +252,5 @@ def fit(ledger: pd.DataFrame, *, last_days: int | None = 56, timezone: str = "UT
     wanted = np.clip(60_000 / observed["requests"].mean(), 100, 5000)
     days = int(np.clip(np.ceil(wanted / max(per_day, 1e-9)), 1, 365))
     volume = np.clip(wanted / (per_day * days), 0, 1e3) if days in (1, 365) else 1
-    simulated = _numbered(sample_ledger(scenario.with_changes({"days": days, "volume": volume}), at_median=True))
+    simulated = _simulated(scenario.with_changes({"days": days, "volume": volume}))
     return Fit(scenario, observed, by_conversation(simulated), _gaps(ledger), _gaps(simulated), tuple(notes))

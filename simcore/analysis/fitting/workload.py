@@ -120,8 +120,9 @@ def _inputs(steps: pd.DataFrame, kept: pd.Series, mean_kept: float) -> tuple[dic
 
     Placeholders hide how growth splits into reply and input, but not the growth itself, which is kept.
     """
-    fade = np.exp(-(steps.groupby("conversation").cumcount() - 1) / EARLY_REQUESTS)
-    later = steps[["conversation", "is_person", "growth"]].assign(fade=fade, kept=kept).dropna(subset="growth")
+    later = steps[["conversation", "is_person", "growth"]]
+    fade = np.exp(-(later.groupby("conversation").cumcount() - 1) / EARLY_REQUESTS)
+    later = later.assign(fade=fade, kept=kept)[later["growth"].notna()]
     factor = _early_factor(later["growth"], later["fade"], later["conversation"], mean_kept)
     sizes, means = {}, {True: 0.0}
     for is_person, rows in later.groupby("is_person"):

@@ -21,7 +21,7 @@ def _for_logs(ledger: Any) -> Question:
         }
         return simcore.compare(ledger, tried or options, present="the cache as it was", runs=200)
 
-    return answer, {"shown": controls.switch("Also try prefix only, and none")}
+    return answer, {"shown": controls.switch("Prefix only and none too")}
 
 
 def cache_question(source: Source) -> Question:

@@ -53,7 +53,7 @@ def forecast_question(source: Source) -> Question:
         "days": controls.whole("Days", source.days, 7, 120),
         "name": controls.typed("Name", source.name),
         "start": controls.typed("First day", start_of(source), "2027-01-31"),
-        "budget": controls.typed("Budget for these days (USD)", source.budget_usd, "none"),
+        "budget": controls.typed("Budget (USD)", source.budget_usd, "none"),
     } | _workload_controls(source)
 
 

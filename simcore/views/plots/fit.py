@@ -22,7 +22,7 @@ def draw(result: Fit, figure: Figure) -> None:
             axes.set_axis_off()
             continue
         for values, colour in zip(sides, (ORANGE, BLUE), strict=True):
-            axes.plot(np.quantile(values[values > 0], LEVELS), 100 * LEVELS, color=colour)
+            axes.plot(np.quantile(np.sort(values[values > 0]), LEVELS), 100 * LEVELS, color=colour)
         axes.set(xscale="log", ylim=(0, 100), xlabel=name)
         ticks(axes.xaxis, unit, 3)
         ticks(axes.yaxis, "{}%", 4)
