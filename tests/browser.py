@@ -12,8 +12,8 @@ from contextlib import contextmanager
 
 TOKEN = "for-this-test"
 PANEL = ".widget-vbox:has(> .widget-vbox > img.widget-image)"
-# Resolves to the milliseconds from the next key press until the panel's new picture has loaded.
-STOPWATCH = """image => { window.lap = new Promise((done, fail) => document.addEventListener("keydown", () => {
+# Resolves to the milliseconds from the next such event until the panel's new picture has loaded.
+STOPWATCH = """(image, event) => { window.lap = new Promise((done, fail) => document.addEventListener(event, () => {
     setTimeout(() => fail("no new picture"), 20000);
     const began = performance.now();
     image.addEventListener("load", () => done(performance.now() - began), { once: true });
@@ -75,18 +75,20 @@ def milliseconds(page, panel, moves):
     page.wait_for_timeout(3000)  # for it to follow the panel above
     control, laps = panel.locator(".noUi-handle, select, input").first, []
     kind, value = control.evaluate("each => [each.type, each.value]")
+    control.scroll_into_view_if_needed()
     control.focus()
-    if kind == "select-one":
-        keys = ["ArrowUp", "ArrowDown"] if control.evaluate("each => each.selectedIndex") else ["ArrowDown", "ArrowUp"]
-    elif float(control.get_attribute("aria-valuemax") or 0) > 100:  # where one step may change nothing
+    chosen = control.evaluate("each => each.selectedIndex")
+    keys = {"checkbox": ["Space"] * 2, "text": ["Enter"] * 2}.get(kind, ["ArrowLeft", "ArrowRight"])
+    if float(control.get_attribute("aria-valuemax") or 0) > 100:  # where one step may change nothing
         keys = ["PageDown", "PageUp"]
-    else:
-        keys = {"checkbox": ["Space"] * 2, "text": ["Enter"] * 2}.get(kind, ["ArrowLeft", "ArrowRight"])
     for move in range(moves):
         if kind == "text":
             control.fill(f"{float(value or 1) * (1.5 + move % 2):g}")
-        panel.locator("img.widget-image").evaluate(STOPWATCH)
-        page.keyboard.press(keys[move % 2])
+        panel.locator("img.widget-image").evaluate(STOPWATCH, "change" if kind == "select-one" else "keydown")
+        if kind == "select-one":  # JupyterLab keeps the arrow keys for its cells
+            control.select_option(index=chosen if move % 2 else int(chosen == 0))
+        else:
+            page.keyboard.press(keys[move % 2])
         laps.append(page.evaluate("window.lap"))
         page.wait_for_timeout(150)
     return statistics.median(laps)

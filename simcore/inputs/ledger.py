@@ -127,9 +127,9 @@ def codes(frame: pd.DataFrame, *columns: str) -> np.ndarray:
     """A number for each distinct combination, blanks included, counting from 0 in order of appearance."""
     combined, count = np.zeros(len(frame), np.int64), 0
     for name in columns:
-        if frame[name].notna().any():
-            own, values = frame[name].factorize()
-            if len(values) > 1 or own.min() < 0:
+        if (column := frame[name]).dtype != "str" or column.notna().any():  # blank text is slow to number
+            own, values = column.factorize()
+            if len(values) > 1 or own.min(initial=0) < 0:
                 combined, count = combined * (len(values) + 1) + own + 1, count + 1
                 combined = pd.factorize(combined)[0] if count > 1 else combined
     return pd.factorize(combined)[0] if count == 1 else combined

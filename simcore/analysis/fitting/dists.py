@@ -36,7 +36,11 @@ def relative_error(values: Floats, conversation: Ints) -> float:
 
 
 def fit_sizes(values: Floats, conversation: Ints, mean: float | None = None) -> Any:
-    """Lognormal or gamma, whichever is nearer. The mean is kept, or set to `mean`: cost depends on it most."""
+    """Lognormal or gamma, whichever is nearer. The mean is kept, or set to `mean`: cost depends on it most.
+
+    A value that is NaN is not known.
+    """
+    values, conversation = values[~np.isnan(values)], conversation[~np.isnan(values)]
     own = values.mean()
     stated = with_doubt(own if mean is None else mean, relative_error(values, conversation))
     quantiles = np.quantile(np.sort(values[:: max(len(values) // 50_000, 1)]), _LEVELS)

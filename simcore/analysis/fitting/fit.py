@@ -24,7 +24,7 @@ from simcore.inputs.catalogue import OUTPUT, REQUESTS
 from simcore.inputs.errors import InputError, named
 from simcore.inputs.files import write_atomically
 from simcore.inputs.ledger import FREE, as_ledger, codes, firsts
-from simcore.inputs.ranges import Sweep
+from simcore.inputs.ranges import Sweep, parse_whole
 from simcore.inputs.rates import OwnPrices
 from simcore.inputs.scenario import Scenario, parse_days
 from simcore.inputs.scenario_file import to_toml
@@ -210,8 +210,18 @@ def _simulated(scenario: Scenario) -> pd.DataFrame:
     return pd.concat(frames, ignore_index=True)
 
 
-def fit(ledger: pd.DataFrame, *, last_days: int | None = 56, timezone: str = "UTC", **prices: Any) -> Fit:
-    """Fit a scenario to the ledger's last days, or to all of it with `last_days=None`."""
+def fit(
+    ledger: pd.DataFrame,
+    *,
+    last_days: int | None = 56,
+    timezone: str = "UTC",
+    trial_requests: int = 100_000,
+    **prices: Any,
+) -> Fit:
+    """Fit a scenario to the ledger's last days, or to all of it with `last_days=None`.
+
+    About `trial_requests` are then simulated, to set beside the observed ones.
+    """
     ledger = as_ledger(ledger)
     own = OwnPrices.parse(prices)
     timezone = named("timezone", check_timezone, timezone)
@@ -249,7 +259,9 @@ def fit(ledger: pd.DataFrame, *, last_days: int | None = 56, timezone: str = "UT
 
     observed = by_conversation(ledger)
     # Enough conversations to compare, at the real density, since that is what keeps a prefix warm.
-    wanted = np.clip(60_000 / observed["requests"].mean(), 100, 5000)
+    wanted = np.clip(
+        named("trial_requests", parse_whole, trial_requests, most=10**7) / observed["requests"].mean(), 100, 5000
+    )
     days = int(np.clip(np.ceil(wanted / max(per_day, 1e-9)), 1, 365))
     volume = np.clip(wanted / (per_day * days), 0, 1e3) if days in (1, 365) else 1
     simulated = _simulated(scenario.with_changes({"days": days, "volume": volume}))

@@ -9,8 +9,10 @@ from simcore.analysis.billing import lineage
 from simcore.analysis.billing.misses import COMPACTED
 from simcore.analysis.billing.recount import each
 from simcore.analysis.fitting.dists import fit_counts, fit_gaps, fit_sizes, relative_error, rounded, with_doubt
+from simcore.engine.compiled import Ints
 from simcore.inputs.catalogue import OUTPUT, READ
 from simcore.inputs.ledger import billed_counts, seconds
+from simcore.inputs.ranges import Floats
 from simcore.inputs.rates import OwnPrices
 
 EARLY_REQUESTS = 10
@@ -60,10 +62,7 @@ def steps_of(ledger: pd.DataFrame, prices: OwnPrices) -> pd.DataFrame:
 
 
 def _sizes(sizes: pd.Series, steps: pd.DataFrame, mean: float | None = None) -> Any:
-    """`sizes` has a value, or NaN, for each of the steps."""
-    values = sizes.to_numpy()
-    known = ~np.isnan(values)
-    return fit_sizes(values[known], steps["conversation"].to_numpy()[known], mean)
+    return fit_sizes(sizes.to_numpy(), steps["conversation"].to_numpy(), mean)
 
 
 def _lengths(steps: pd.DataFrame) -> tuple[Any, Any]:
@@ -103,13 +102,13 @@ def _outputs(steps: pd.DataFrame) -> tuple[dict[str, Any], pd.Series, float]:
     return keys, kept, (steps["output"] if is_kept else reply).mean()
 
 
-def _early_factor(growth: pd.Series, fade: pd.Series, conversation: pd.Series, kept: float) -> float:
+def _early_factor(growth: Floats, fade: Floats, conversation: Ints, kept: float) -> float:
     """By least squares, and 1 unless it is clear that the first steps add more."""
-    centred = fade - fade.mean()
-    if len(growth) < 200 or not centred.any():
+    if len(growth) < 200 or not np.ptp(fade):
         return 1.0
+    centred = fade - fade.mean()
     slope = (centred * growth).sum() / (centred**2).sum()
-    scores = (centred * (growth - growth.mean() - slope * centred)).groupby(conversation).sum()
+    scores = np.bincount(conversation, centred * (growth - growth.mean() - slope * centred))
     usual = growth.mean() - slope * fade.mean() - kept
     is_clear = slope > 3 * np.sqrt((scores**2).sum()) / (centred**2).sum()
     return rounded(min(1 + slope / max(usual, 1e-9), 10)) if is_clear else 1.0
@@ -120,17 +119,24 @@ def _inputs(steps: pd.DataFrame, kept: pd.Series, mean_kept: float) -> tuple[dic
 
     Placeholders hide how growth splits into reply and input, but not the growth itself, which is kept.
     """
-    later = steps[["conversation", "is_person", "growth"]]
-    fade = np.exp(-(later.groupby("conversation").cumcount() - 1) / EARLY_REQUESTS)
-    later = later.assign(fade=fade, kept=kept)[later["growth"].notna()]
-    factor = _early_factor(later["growth"], later["fade"], later["conversation"], mean_kept)
+    place, is_later = (
+        steps["conversation"].groupby(steps["conversation"]).cumcount(),
+        steps["growth"].notna().to_numpy(),
+    )
+    growth, conversation, by_person, before, place = (
+        column.to_numpy()[is_later]
+        for column in (steps["growth"], steps["conversation"], steps["is_person"], kept, place)
+    )
+    fade = np.exp(-(place - 1) / EARLY_REQUESTS)
+    factor = _early_factor(growth, fade, conversation, mean_kept)
     sizes, means = {}, {True: 0.0}
-    for is_person, rows in later.groupby("is_person"):
-        added, scale = np.maximum(rows["growth"] - rows["kept"], 0), 1 + (factor - 1) * rows["fade"]
-        known = added.notna()
-        means[is_person] = max(added.mean() if known.all() else rows["growth"].mean() - mean_kept, 0) / scale.mean()
-        shaped = added if known.sum() >= 20 or known.all() else rows["growth"]
-        sizes[is_person] = _sizes(shaped / scale, rows, means[is_person])
+    for is_person in np.unique(by_person).tolist():
+        own = by_person == is_person
+        added, scale = np.maximum(growth - before, 0)[own], 1 + (factor - 1) * fade[own]
+        known = ~np.isnan(added)
+        means[is_person] = max(added.mean() if known.all() else growth[own].mean() - mean_kept, 0) / scale.mean()
+        shaped = added if known.sum() >= 20 or known.all() else growth[own]
+        sizes[is_person] = fit_sizes(shaped / scale, conversation[own], means[is_person])
     return sizes, factor, means[True]
 
 

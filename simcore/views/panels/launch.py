@@ -1,5 +1,6 @@
 """Questions about a scenario's bill."""
 
+from functools import cache
 from typing import Any
 
 import simcore
@@ -58,6 +59,7 @@ def forecast_question(source: Source) -> Question:
 
 
 def savings_question(source: Source) -> Question:
+    @cache  # there are only two
     def answer(risky: bool) -> Any:
         return simcore.savings(
             source, only=[key for key, lever in LEVERS.items() if risky or not lever.assumption], runs=20
