@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 Function = TypeVar("Function", bound=Callable[..., Any])
 Record = Any  # one element of a structured array
 Records = NDArray[Any]
-Ints = NDArray[Any]
 
 # Numba checks only the file that defines a function, so a change to a step that it calls would leave stale
 # machine code on disk. A checksum of the whole engine, in the name that it is filed under, prevents that.

@@ -6,11 +6,11 @@ chance decides, and a feature that is off costs nothing.
 
 import numpy as np
 
-from simcore.engine.compiled import Ints, Record, routine, step
+from simcore.engine.compiled import Record, routine, step
 from simcore.engine.records import ROWS, STEPS
 from simcore.engine.streams import STRIDE, bits_at, more_bits, scramble, uniform
 from simcore.engine.tables import Tables, draw, draw_column, draw_count
-from simcore.inputs.ranges import Floats
+from simcore.inputs.ranges import Floats, Ints
 
 
 @routine

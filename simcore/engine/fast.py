@@ -3,7 +3,7 @@
 import numpy as np
 
 from simcore.engine.cache import serve, shared_tokens
-from simcore.engine.compiled import Ints, Record, Records, kernel
+from simcore.engine.compiled import Record, Records, kernel
 from simcore.engine.conversation import converse
 from simcore.engine.crowd import chill
 from simcore.engine.draw import draw_steps, rewind
@@ -13,7 +13,7 @@ from simcore.engine.records import new_block
 from simcore.engine.tables import Tables
 from simcore.engine.warmth import BIN, mark, settle
 from simcore.inputs.catalogue import BILLED
-from simcore.inputs.ranges import Floats
+from simcore.inputs.ranges import Floats, Ints
 
 
 @kernel

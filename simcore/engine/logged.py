@@ -3,8 +3,8 @@
 import numpy as np
 
 from simcore.engine.cache import prefix_expiry, readable, split
-from simcore.engine.compiled import Ints, Record, Records, kernel, record, step
-from simcore.inputs.ranges import Floats
+from simcore.engine.compiled import Record, Records, kernel, record, step
+from simcore.inputs.ranges import Floats, Ints
 
 KNOWN = record(
     time=np.float64,

@@ -5,16 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from simcore.engine.cache import serve, share_prefix
-from simcore.engine.compiled import Ints, Record, Records, kernel
+from simcore.engine.compiled import Record, Records, kernel
 from simcore.engine.conversation import converse
 from simcore.engine.draw import draw_steps, rewind
 from simcore.engine.prepare import Prepared
-from simcore.engine.price import billed_counts, rate_rows
+from simcore.engine.price import billed_counts
+from simcore.engine.rate_rows import rate_rows
 from simcore.engine.records import REQUEST, ROWS, new_block
 from simcore.engine.streams import bits_at, more_bits
 from simcore.engine.tables import Tables
 from simcore.inputs.catalogue import BILLED
-from simcore.inputs.ranges import Floats
+from simcore.inputs.ranges import Floats, Ints
 
 BATCH = 1 << 15  # requests sorted at a time
 

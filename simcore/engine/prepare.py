@@ -5,7 +5,7 @@ from datetime import date
 
 import numpy as np
 
-from simcore.engine.compiled import Ints, Records
+from simcore.engine.compiled import Records
 from simcore.engine.records import RUN
 from simcore.engine.routes import Part
 from simcore.engine.streams import Streams
@@ -15,7 +15,7 @@ from simcore.inputs.cache_rules import CacheRule, facts
 from simcore.inputs.catalogue import FRESH, READ, WRITE, WRITE_LONG
 from simcore.inputs.dates import MONTH_DAYS, midnights
 from simcore.inputs.dists import Constant, Get, within
-from simcore.inputs.ranges import Floats, Number
+from simcore.inputs.ranges import Floats, Ints, Number
 from simcore.inputs.rates import PriceList, listing_of, price_list
 from simcore.inputs.scenario import Scenario
 from simcore.inputs.schema import KeyedError

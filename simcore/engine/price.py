@@ -2,19 +2,12 @@
 
 import numpy as np
 
-from simcore.engine.compiled import Ints, Record, Records, kernel, routine, step, whole_sums
+from simcore.engine.compiled import Record, Records, routine, step, whole_sums
+from simcore.engine.rate_rows import rate_row
 from simcore.inputs.catalogue import BILLED, FRESH, OUTPUT, READ, REQUESTS, WRITE
-from simcore.inputs.ranges import Floats
-from simcore.inputs.rates import STEP_SECONDS, PriceList
+from simcore.inputs.ranges import Floats, Ints
 
-
-@step
-def rate_row(row_at: Ints, tier_starts: Ints, seconds: float, prompt_tokens: float) -> int:
-    """`seconds` count from the price list's origin. A tier reprices the whole request."""
-    row = row_at[np.uint64(int(min(max(seconds * (1 / STEP_SECONDS) + 1e-9, 0.0), len(row_at) - 1)))]
-    for tier in range(len(tier_starts)):
-        row += prompt_tokens > tier_starts[tier]
-    return row
+_rate_row = step(rate_row)
 
 
 @whole_sums
@@ -38,7 +31,7 @@ def tally(block: Record, offset: float, row_at: Ints, tier_starts: Ints, rate_ro
     if rate_rows > 1:
         for row in range(size):
             prompt = block.context[row] + block.transient[row]
-            rates = rate_row(row_at, tier_starts, offset + block.time[row], prompt)
+            rates = _rate_row(row_at, tier_starts, offset + block.time[row], prompt)
             block.cell[row] = block.day[row] * rate_rows + rates
     else:
         for row in range(size):
@@ -58,20 +51,6 @@ def rewrite(tokens: float, cell: int, counts: Floats) -> None:
     """Tokens that were tallied as read turn out to be written."""
     counts[cell, READ] -= tokens
     counts[cell, WRITE] += tokens
-
-
-@kernel
-def _rate_rows(row_at: Ints, tier_starts: Ints, seconds: Floats, prompt_tokens: Floats, rows: Ints) -> None:
-    for index in range(len(rows)):
-        rows[index] = rate_row(row_at, tier_starts, seconds[index], prompt_tokens[index])
-
-
-def rate_rows(prices: PriceList, times: Floats, prompt_tokens: Floats) -> Ints:
-    """Each request's row of `prices.usd_per_token`. Times are seconds since 1970."""
-    rows = np.zeros(len(times), np.int64)
-    if prices.usd_per_token.shape[1] > 1:
-        _rate_rows(prices.row_at, prices.tier_starts, times - prices.origin, np.array(prompt_tokens, float), rows)
-    return rows
 
 
 def billed_counts(requests: Records) -> Floats:

@@ -8,12 +8,12 @@ from functools import partial
 import numpy as np
 
 from simcore.engine import fast, ordered
-from simcore.engine.compiled import Ints, Records
+from simcore.engine.compiled import Records
 from simcore.engine.prepare import Prepared
 from simcore.engine.traffic import of_runs
 from simcore.engine.workers import Workers, on_workers
 from simcore.inputs.catalogue import BILLED, FRESH, REQUESTS, WRITE, WRITE_LONG
-from simcore.inputs.ranges import Floats
+from simcore.inputs.ranges import Floats, Ints
 from simcore.inputs.schema import KeyedError
 
 KINDS = (*BILLED, "cache_storage")

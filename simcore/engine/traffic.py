@@ -7,11 +7,10 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from simcore.engine.compiled import Ints
 from simcore.engine.streams import Streams
 from simcore.inputs.dates import MONTH_DAYS, midnights
 from simcore.inputs.dists import Get, within
-from simcore.inputs.ranges import Floats, Number
+from simcore.inputs.ranges import Floats, Ints, Number
 from simcore.inputs.schema import KeyedError
 from simcore.inputs.traffic import WEEKDAYS, OfficeHours, Traffic
 

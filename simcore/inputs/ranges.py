@@ -13,6 +13,7 @@ from pydantic import PlainValidator
 from simcore.inputs.errors import InputError
 
 Floats = NDArray[Any]  # NumPy's stubs lose track of the type too often to state it
+Ints = NDArray[Any]
 
 Z_95 = 1.6448536269514722  # a 90% interval reaches this many standard deviations each way
 LARGEST = 1e15

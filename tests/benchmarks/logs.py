@@ -29,6 +29,17 @@ for _ in range(int(sys.argv[2])):
 names = ["fresh_input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens"]
 print(json.dumps({"tokens": [int(ledger[name].sum()) for name in names], "calls": calls}))
 """
+# What no reader that decodes each response can skip, on one core: reading the lines, and decoding those with usage.
+FLOOR = """
+import json, pathlib, sys, time, msgspec
+decode, start = msgspec.json.Decoder(msgspec.defstruct("Nothing", [])).decode, time.process_time()
+for path in pathlib.Path(sys.argv[1]).rglob("*.jsonl"):
+    with path.open("rb", 2**18) as lines:
+        for line in lines:
+            if line.find(b'"tool_use_id"', 0, 800) < 0:
+                decode(line)
+print(json.dumps(time.process_time() - start))
+"""
 THEIR_TOKENS = ("inputTokens", "cacheReadTokens", "cacheCreationTokens", "outputTokens")
 
 
@@ -120,10 +131,12 @@ def main(megabytes=600):
                 printed, *seconds, _ = run(["ccusage", "claude", "daily", "--offline", "--json"], folder)
                 assert [printed["totals"][name] for name in THEIR_TOKENS] == totals
                 times["ccusage"].append(seconds)
+        floor = run([sys.executable, "-c", FLOOR, folder], folder)[0]
     medians = {name: [*map(statistics.median, zip(*each, strict=True))] for name, each in times.items()}
     for name, (wall, cpu) in medians.items():
         ratio = f", ratio {wall / medians['ccusage'][0]:.2f}" if "ccusage" in medians else ""
         print(f"{name}: {wall:.2f} s, {cpu:.2f} CPU s{ratio}")
+    print(f"reading lines, and decoding responses into nothing: {floor:.2f} CPU s")
     print(f"{peak:.0f} MB in simcore's largest process")
 
 

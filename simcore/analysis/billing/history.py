@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from simcore.analysis.billing.pricing import Priced, caveats, price_rows, unpriced_models
-from simcore.engine.compiled import Ints
 from simcore.inputs.dates import midnights
 from simcore.inputs.errors import InputError
 from simcore.inputs.ledger import as_ledger, local_days, seconds
-from simcore.inputs.ranges import Floats
+from simcore.inputs.ranges import Floats, Ints
 from simcore.inputs.rates import OwnPrices
 
 

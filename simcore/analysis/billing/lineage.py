@@ -5,15 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from simcore.engine.compiled import Ints, Records
-from simcore.engine.logged import KNOWN
-from simcore.engine.prepare import fill_cache
-from simcore.engine.records import CACHE
 from simcore.inputs import catalogue
 from simcore.inputs.cache_rules import OFF, CacheRule, cache_names, cache_rule
 from simcore.inputs.catalogue import FRESH, OUTPUT, READ, WRITE, WRITE_LONG, Listing
-from simcore.inputs.ledger import codes, firsts, seconds
-from simcore.inputs.ranges import Floats
+from simcore.inputs.ledger import codes, firsts
+from simcore.inputs.ranges import Floats, Ints
 from simcore.inputs.rates import Model, OwnPrices
 
 
@@ -96,13 +92,6 @@ def rules_used(ledger: pd.DataFrame, counts: Floats, prices: OwnPrices) -> tuple
     return rules, rule_of
 
 
-def as_records(rules: list[CacheRule]) -> Records:
-    records = np.zeros(len(rules), CACHE)
-    for index, rule in enumerate(rules):
-        fill_cache(records[index : index + 1], rule)
-    return records
-
-
 def observed_prefix(ledger: pd.DataFrame, lineage: Lineage, counts: Floats) -> Floats:
     """What conversations usually find in the cache as they begin: the median for each person and project."""
     first_reads = np.where((lineage.before < 0) & (counts[:, READ] > 0), counts[:, READ], np.nan)
@@ -114,12 +103,3 @@ def observed_prefix(ledger: pd.DataFrame, lineage: Lineage, counts: Floats) -> F
         .round()
         .to_numpy()
     )
-
-
-def as_known(ledger: pd.DataFrame, lineage: Lineage, prefix: Floats, replies: Floats) -> Records:
-    """`replies` are the output tokens that each request leaves in the cache."""
-    requests, before = np.zeros(len(ledger), KNOWN), lineage.before
-    requests["time"], requests["context"], requests["entry"] = seconds(ledger), lineage.context, lineage.entry
-    requests["unchanged"] = np.where((before < 0) | lineage.is_cut, 0, lineage.context[before] + replies[before])
-    requests["prefix"], requests["sharers"] = prefix, codes(ledger, "model", "project")
-    return requests

@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from simcore.analysis import words
-from simcore.engine.compiled import Ints
-from simcore.engine.price import rate_rows
+from simcore.engine.rate_rows import rate_rows
 from simcore.inputs.catalogue import BILLED, OUTPUT
 from simcore.inputs.ledger import FREE, as_ledger, billed_counts, codes, firsts, seconds
-from simcore.inputs.ranges import Floats
+from simcore.inputs.ranges import Floats, Ints
 from simcore.inputs.rates import LIST_PRICES, OwnPrices, price_list
 
 UNNAMED = "(no model)"

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from simcore.engine.compiled import Ints
 from simcore.inputs.cache_rules import OFF, CacheRule, cache_names, cache_rule
 from simcore.inputs.catalogue import FRESH, OUTPUT, READ, WRITE, WRITE_LONG, Listing
-from simcore.inputs.ranges import Floats, median
+from simcore.inputs.ranges import Floats, Ints, median
 from simcore.inputs.rates import Model
 
 Rules = tuple[list[CacheRule], Ints]  # the distinct rules, and each request's

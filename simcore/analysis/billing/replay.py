@@ -10,6 +10,7 @@ import pandas as pd
 
 from simcore.analysis.billing import lineage
 from simcore.analysis.billing.history import on_day
+from simcore.analysis.billing.known import as_known, as_records
 from simcore.analysis.billing.pricing import price_rows, rates_of
 from simcore.analysis.billing.recount import Rules, each, recount, same_or_nearest
 from simcore.engine.logged import serve_all
@@ -82,9 +83,9 @@ def _rules_wanted(changed: pd.DataFrame, used: Rules, cache: str | None, prices:
 def _predict(
     ledger: pd.DataFrame, line: lineage.Lineage, counts: Floats, rules: Rules, prefix: Floats, missed: Floats | float
 ) -> Floats:
-    requests = lineage.as_known(ledger, line, prefix, counts[:, OUTPUT] * each(rules, "holds_reply"))
+    requests = as_known(ledger, line, prefix, counts[:, OUTPUT] * each(rules, "holds_reply"))
     requests["is_missed"] = missed
-    return serve_all(lineage.as_records(rules[0]), rules[1], requests)
+    return serve_all(as_records(rules[0]), rules[1], requests)
 
 
 def _recached(

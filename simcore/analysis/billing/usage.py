@@ -12,7 +12,6 @@ from simcore.analysis import words
 from simcore.analysis.answer import Answer
 from simcore.analysis.billing.misses import is_explainable, misses
 from simcore.analysis.billing.pricing import caveats, price_rows, unpriced_models
-from simcore.analysis.billing.replay import checked_replay
 from simcore.inputs.catalogue import BILLED
 from simcore.inputs.errors import InputError, named, suggest
 from simcore.inputs.ledger import TOKENS, as_ledger, local_days
@@ -147,6 +146,8 @@ def usage(
     if undated := ledger["time"].isna().sum():
         notes.append(f"{undated:,} rows have no time. They are priced as of today, and belong to no day.")
     if what_if:
+        from simcore.analysis.billing.replay import checked_replay  # it loads the engine
+
         other = checked_replay(ledger, own | dict(what_if))
         both = rows["cost_usd"].notna().to_numpy() & other["cost_usd"].notna().to_numpy()
         compared = both if both.any() else np.ones(len(both), bool)

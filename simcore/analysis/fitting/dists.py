@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import gammainc, ndtr
 
-from simcore.engine.compiled import Ints
-from simcore.inputs.ranges import Z_95, Floats
+from simcore.inputs.ranges import Z_95, Floats, Ints
 
 CERTAIN = 0.01  # a relative standard error too small to be worth a range
 GAP_EDGES = (3, 6, 10, 20, 40, 90, 300, 600, 900, 1800, 3600, 4 * 3600, 12 * 3600)  # cache lifetimes among them

@@ -9,10 +9,9 @@ from simcore.analysis.billing import lineage
 from simcore.analysis.billing.misses import COMPACTED
 from simcore.analysis.billing.recount import each
 from simcore.analysis.fitting.dists import fit_counts, fit_gaps, fit_sizes, relative_error, rounded, with_doubt
-from simcore.engine.compiled import Ints
 from simcore.inputs.catalogue import OUTPUT, READ
 from simcore.inputs.ledger import billed_counts, seconds
-from simcore.inputs.ranges import Floats
+from simcore.inputs.ranges import Floats, Ints
 from simcore.inputs.rates import OwnPrices
 
 EARLY_REQUESTS = 10

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from simcore.analysis.billing import lineage
+from simcore.analysis.billing.known import as_known, as_records
 from simcore.analysis.billing.pricing import UNNAMED, rates_by_group
 from simcore.analysis.billing.recount import each, recount
-from simcore.engine.compiled import Ints, Records
+from simcore.engine.compiled import Records
 from simcore.engine.logged import serve_all
 from simcore.engine.quota import DAY, ROW
 from simcore.engine.streams import Streams
@@ -19,7 +20,7 @@ from simcore.inputs import catalogue
 from simcore.inputs.cache_rules import CacheRule
 from simcore.inputs.catalogue import FRESH, OUTPUT, READ, REQUESTS, WRITE, WRITE_LONG
 from simcore.inputs.ledger import billed_counts, codes, firsts, seconds
-from simcore.inputs.ranges import Floats
+from simcore.inputs.ranges import Floats, Ints
 from simcore.inputs.rates import OwnPrices
 
 TOOL_VENDORS = ("cursor", "github-copilot")  # who sell others' models under plans of their own
@@ -119,9 +120,9 @@ class Demand:
     @cached_property
     def _known(self) -> tuple[Records, Floats]:
         prefix = lineage.observed_prefix(self.ledger, self._lineage, self.counts)
-        requests = lineage.as_known(self.ledger, self._lineage, prefix, np.zeros(len(prefix)))
+        requests = as_known(self.ledger, self._lineage, prefix, np.zeros(len(prefix)))
         requests["sharers"] = codes(self.ledger, "user", "model")  # rows are in time order for each person only
-        return requests, serve_all(lineage.as_records([work.rule for work in self.kinds]), self._sorted[1], requests)
+        return requests, serve_all(as_records([work.rule for work in self.kinds]), self._sorted[1], requests)
 
     def _rates(self, kinds: Sequence[Work], prompts: Floats) -> Floats:
         """[BILLED, request] at the period's prices."""
@@ -140,7 +141,7 @@ class Demand:
         rates = self._rates(kinds, counts[:, :OUTPUT].sum(axis=1) * ratio)
         if any(old.rule != new.rule or old.model != new.model for old, new in pairs):
             requests, was = self._known
-            now = serve_all(lineage.as_records(rules[0]), kind_of, requests)
+            now = serve_all(as_records(rules[0]), kind_of, requests)
             changed = recount(counts, was, now, is_kept, rates[WRITE] != rates[FRESH], each(rules, "is_long"))
             counts = np.where((is_kept | self.ledger["is_sum"].to_numpy())[:, None], counts, changed)
             counts[:, : OUTPUT + 1] *= ratio[:, None]

@@ -7,7 +7,7 @@ import numpy as np
 
 from simcore.analysis.billing.recount import same_or_nearest
 from simcore.analysis.subscriptions.demand import Billed, Demand, Person, Work
-from simcore.engine.compiled import Ints, Record, Records
+from simcore.engine.compiled import Record, Records
 from simcore.engine.quota import CREDITED, FIXED, METER, MONTHLY, NOT_SERVED, TERMS, TOTALS, TRACE, live
 from simcore.engine.traffic import is_open, local_hours
 from simcore.inputs import catalogue
@@ -17,7 +17,7 @@ from simcore.inputs.dates import MONTH_DAYS
 from simcore.inputs.dists import Get
 from simcore.inputs.errors import InputError, suggest
 from simcore.inputs.plans import POLICIES, WINDOWS, Plan, is_match
-from simcore.inputs.ranges import Floats
+from simcore.inputs.ranges import Floats, Ints
 from simcore.inputs.rates import AS_LISTED
 
 A_MONDAY = 4 * 86400  # 5 January 1970

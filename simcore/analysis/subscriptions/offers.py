@@ -24,14 +24,14 @@ from simcore.analysis.subscriptions.metering import (
     with_cache,
 )
 from simcore.analysis.subscriptions.readings import informed
-from simcore.engine.compiled import Ints, Records
+from simcore.engine.compiled import Records
 from simcore.engine.streams import Streams
 from simcore.engine.workers import on_workers
 from simcore.inputs.dates import MONTH_DAYS
 from simcore.inputs.dists import at_median
 from simcore.inputs.errors import InputError
 from simcore.inputs.plans import PAY_AS_YOU_GO, POLICIES, Patterns, Plan, load_plans
-from simcore.inputs.ranges import Amount, Floats
+from simcore.inputs.ranges import Amount, Floats, Ints
 from simcore.inputs.rates import OwnPrices
 from simcore.inputs.scenario import Scenario
 from simcore.inputs.schema import one_of

@@ -6,8 +6,7 @@ import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import coo_array
 
-from simcore.engine.compiled import Ints
-from simcore.inputs.ranges import Floats
+from simcore.inputs.ranges import Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Claude Code transcripts."""
 
-import re
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import repeat
@@ -90,9 +89,7 @@ class Response(msgspec.Struct, gc=False):
 
 _DECODER = msgspec.json.Decoder(Line)
 _PARENT = slice(len('{"parentUuid":"'), len('{"parentUuid":"') + 36)
-_TOOL_RESULT = re.compile(
-    rb'"type":"user","message":\{"role":"user","content":\[\{"(?:tool_use_id"|type":"tool_result")'
-)
+_TOOL_RESULT = b'"role":"user","content":[{"tool_use_id"'
 
 
 def recognises(record: Record) -> bool:
@@ -116,7 +113,7 @@ def _is_plain_result(raw: bytes) -> bool:
 
     A torn one ends in no brace, or in the line that was written after it.
     """
-    return bool(_TOOL_RESULT.search(raw, 0, 800)) and raw.endswith(b"}\n") and raw.find(b'"usage"', -1500) < 0
+    return raw.find(_TOOL_RESULT, 0, 800) > 0 and raw.endswith(b"}\n") and raw.find(b'"output_tokens', -1500) < 0
 
 
 def _note(line: Line, thread: Thread) -> None:

@@ -24,6 +24,7 @@ _DAMAGED = "the compressed file is damaged from here on"
 LOOSE = msgspec.json.Decoder()
 Lines = Iterator[tuple[int, bytes]]
 
+_GZIP, _ZSTANDARD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"  # Codex can pack its old rollouts with the second
 _UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # A list, or an object whose first line ends open and is not followed by another object.
 _DOCUMENT = re.compile(rb"\s*(\[\s*[{\]]|\{[ \t\r]*\n\s*\"|\{[^\n]*[,\[{][ \t\r]*\n([ \t]+[\"{]|\"))")
@@ -79,21 +80,24 @@ def _document(file: BufferedIOBase, head: bytes, found: Found) -> str:
     return document.decode("utf-16" if head.startswith(_UTF16) else "utf-8", errors="replace")
 
 
-def _unpacked(raw: "BufferedReader[Any]") -> "BufferedReader[Any]":
-    magic = raw.peek(1)[:4]
-    if magic == b"\x28\xb5\x2f\xfd":  # Codex can pack its old rollouts with Zstandard
-        from pyarrow import CompressedInputStream
+def _opened(raw: FileIO, buffer_bytes: int) -> tuple["BufferedReader[Any]", bytes, bool]:
+    """The content, its first bytes, and whether it is compressed."""
+    head = raw.read(HEAD_BYTES)  # a peek would copy the whole buffer
+    raw.seek(0)
+    if not head.startswith((_GZIP, _ZSTANDARD)):
+        return BufferedReader(raw, buffer_bytes), head, False
+    from pyarrow import CompressedInputStream
 
-        return BufferedReader(CompressedInputStream(raw, "zstd"))
-    return BufferedReader(gzip.GzipFile(fileobj=raw)) if magic.startswith(b"\x1f\x8b") else raw
+    file = BufferedReader(gzip.GzipFile(fileobj=raw) if head.startswith(_GZIP) else CompressedInputStream(raw, "zstd"))
+    return file, file.peek(1)[:HEAD_BYTES], True
 
 
 def records(path: Path, found: Found, buffer_bytes: int = 2**18) -> Lines:
     """Each record's first line number and its bytes."""
     number = unpacked_bytes = 0
     try:
-        with BufferedReader(FileIO(path), buffer_bytes) as raw, _unpacked(raw) as file:
-            head = file.peek(1)[:HEAD_BYTES]
+        with FileIO(path) as raw:
+            file, head, is_packed = _opened(raw, buffer_bytes)
             if head.startswith(codecs.BOM_UTF8):
                 head = head[len(file.read(3)) :]
             if head.startswith(_UTF16) or _DOCUMENT.match(head):
@@ -101,7 +105,7 @@ def records(path: Path, found: Found, buffer_bytes: int = 2**18) -> Lines:
                 return
             is_cut = False
             while line := file.readline(MAX_LINE_BYTES):
-                if file is not raw and (unpacked_bytes := unpacked_bytes + len(line)) > MAX_UNPACKED_BYTES:
+                if is_packed and (unpacked_bytes := unpacked_bytes + len(line)) > MAX_UNPACKED_BYTES:
                     raise _too_large(found, "it unpacks to", MAX_UNPACKED_BYTES)
                 if not is_cut:
                     number += 1

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Annotated, Any
 
 import msgspec
@@ -98,6 +99,7 @@ def moment(record: Record, *keys: str) -> float | None:
     return epoch(_first(record, keys)[1])
 
 
+@lru_cache(maxsize=64)
 def tier(name: str | None) -> str | None:
     """Vendors decorate these words, as in `ON_DEMAND_FLEX` and `priority_on_demand`."""
     if not name or name == "standard":
