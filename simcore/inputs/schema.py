@@ -87,7 +87,9 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise InputError(f"{path}: its tables are nested too deeply. Flatten them.") from None
+    except ValueError as error:
         raise InputError(
             f'{path}: this is not valid TOML ({error}). Words and ranges need quotes: "70k to 140k".'
         ) from None

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import zipfile
 import zlib
 from collections.abc import Callable, Sequence
 from itertools import islice
@@ -16,7 +17,8 @@ from simcore.logs.reading import UnknownFormatError
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLES = (".csv", ".tsv", ".parquet", *WORKBOOKS)
-MOST_BYTES = 2**30  # of one text table, unpacked
+MOST_BYTES = 2**30  # of a text table or a workbook, unpacked
+MOST_ROWS = 50_000_000  # of a Parquet file
 HEAD_LINES = 50  # in which the header must lie
 SEPARATORS = ",;\t|"
 Score = Callable[[Sequence[str]], int]  # how much a row looks like a header
@@ -77,6 +79,12 @@ def _read_csv(path: Path, score: Score) -> pd.DataFrame:
 
 def _read_workbook(path: Path, score: Score) -> list[pd.DataFrame]:
     """The sheets with the fullest header. Another is likely a summary, which would count everything twice."""
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as packed:
+            if sum(part.file_size for part in packed.infolist()) > MOST_BYTES:
+                raise InputError(
+                    f"{path}: a workbook may unpack to {MOST_BYTES // 2**20:,} MB. Split it, or use Parquet."
+                )
     found = []
     sheets = pd.read_excel(
         path, None, header=None, dtype=object, engine="calamine", keep_default_na=False, na_values=[""]
@@ -94,6 +102,16 @@ def _read_workbook(path: Path, score: Score) -> list[pd.DataFrame]:
     return [frame for points, frame in found if points == max(points for points, _ in found)]
 
 
+def _read_parquet(path: Path) -> pd.DataFrame:
+    from pyarrow.parquet import read_metadata
+
+    if read_metadata(path).num_rows > MOST_ROWS:
+        raise InputError(f"{path}: a Parquet file may hold {MOST_ROWS:,} rows. Split it, or add its rows up by hour.")
+    frame = pd.read_parquet(path)
+    frame = frame.reset_index(drop=frame.index.names == [None])
+    return frame.set_axis(frame.index + 1)
+
+
 def read_sheets(path: Path, score: Score) -> list[pd.DataFrame]:
     if suffix_of(path) in (".html", ".pdf"):
         raise UnknownFormatError(f"{path}: this is a page, and not a table. Give the file that it was made from.")
@@ -101,12 +119,10 @@ def read_sheets(path: Path, score: Score) -> list[pd.DataFrame]:
         if suffix_of(path) in WORKBOOKS:
             return _read_workbook(path, score)
         if suffix_of(path) == ".parquet":
-            frame = pd.read_parquet(path)
-            frame = frame.reset_index(drop=frame.index.names == [None])
-            return [frame.set_axis(frame.index + 1)]
+            return [_read_parquet(path)]
         return [_without_blanks(_read_csv(path, score))]
     except InputError:
         raise
-    except (OSError, ValueError, EOFError, zlib.error, csv.Error, CalamineError) as error:
+    except (OSError, ValueError, EOFError, zlib.error, zipfile.BadZipFile, csv.Error, CalamineError) as error:
         cause = getattr(error, "strerror", None) or str(error).strip().rpartition("C error: ")[2]
         raise InputError(f"{path}: cannot be read as a table ({cause}). Check the file.") from None

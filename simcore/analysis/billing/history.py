@@ -13,6 +13,7 @@ from simcore.inputs.errors import InputError
 from simcore.inputs.ledger import as_ledger, local_days, seconds
 from simcore.inputs.ranges import Floats, Ints
 from simcore.inputs.rates import OwnPrices
+from simcore.inputs.scenario import MOST_DAYS
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,11 @@ def history_of(ledger: pd.DataFrame, prices: OwnPrices, as_of: date | None, time
     if start <= first:
         raise InputError(f"as_of: the ledger begins on {first}, so nothing lies before {start}. Use a later date.")
     days = (start - first).days
+    if days > MOST_DAYS:
+        raise InputError(
+            f"time: the history runs from {first} to {start}, and the limit is {MOST_DAYS:,} days. "
+            "Correct a mistyped year, or leave the early rows out."
+        )
     day_of = (dates - dates.min()).dt.days.to_numpy()
     if last >= start:
         ledger, day_of = ledger[day_of < days], day_of[day_of < days]

@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from simcore.analysis.runs import check_size
 from simcore.analysis.sources import Source
 from simcore.analysis.subscriptions.demand import Demand, Work
 from simcore.analysis.subscriptions.demand_logged import from_ledger
@@ -191,6 +192,7 @@ def offers(
 ) -> Offers:
     terms, known = Terms.parse(given), load_plans(plans)
     hybrid = Hybrid(terms.interactive, terms.offline, terms.offline_projects)
+    check_size(streams.runs, source.days if isinstance(source, Scenario) else MONTH_DAYS)
     if isinstance(source, Demand):  # made once, for a panel
         demand = source
     elif isinstance(source, pd.DataFrame):

@@ -18,6 +18,7 @@ from simcore.logs.records.rows import Found
 MAX_LINE_BYTES = 128 * 2**20
 MAX_DOCUMENT_BYTES = 256 * 2**20
 MAX_UNPACKED_BYTES = 8 * 2**30
+MAX_PACKING = 500  # times smaller, judged once there is more than a document's worth
 HEAD_BYTES = 4096  # enough to tell the layout
 TORN = "not valid JSON; it may have been cut short"
 _DAMAGED = "the compressed file is damaged from here on"
@@ -53,6 +54,15 @@ def decode(line: bytes, decoder: msgspec.json.Decoder = LOOSE) -> Any:
 
 def _too_large(found: Found, what: str, limit: int) -> InputError:
     return InputError(f"{found.source}: {what} over {limit // 2**20:,} MiB. Split it into JSON Lines files.")
+
+
+def _check_unpacked(size: int, raw: FileIO, found: Found) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise _too_large(found, "it unpacks to", MAX_UNPACKED_BYTES)
+    if size > MAX_DOCUMENT_BYTES and size > MAX_PACKING * raw.tell():
+        raise InputError(
+            f"{found.source}: it unpacks to over {MAX_PACKING} times its size. If it is a log, unpack it first."
+        )
 
 
 def _values(document: str, found: Found) -> Lines:
@@ -105,8 +115,8 @@ def records(path: Path, found: Found, buffer_bytes: int = 2**18) -> Lines:
                 return
             is_cut = False
             while line := file.readline(MAX_LINE_BYTES):
-                if is_packed and (unpacked_bytes := unpacked_bytes + len(line)) > MAX_UNPACKED_BYTES:
-                    raise _too_large(found, "it unpacks to", MAX_UNPACKED_BYTES)
+                if is_packed:
+                    _check_unpacked(unpacked_bytes := unpacked_bytes + len(line), raw, found)
                 if not is_cut:
                     number += 1
                     if len(line) < MAX_LINE_BYTES:
