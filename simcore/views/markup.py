@@ -34,16 +34,20 @@ def html_table(table: TextTable) -> str:
 
 def _monte_carlo_error(result: Any) -> list[str]:
     """A panel has fewer runs than a report."""
-    usd = getattr(
-        result.options[0] if hasattr(result, "others") else result, "cost_usd", getattr(result, "before_usd", None)
-    )
-    if not isinstance(usd, np.ndarray) or usd.ndim != 1 or len(usd) < 2:
+    if hasattr(result, "crossings"):
+        usd, of = result.cost_usd[0] - result.cost_usd[1], "the difference"
+    elif hasattr(result, "baseline"):
+        usd, of = np.array([result.saving_usd(name) for name in result.cost_usd]), "a saving"
+    else:
+        best = result.options[0] if hasattr(result, "others") else result
+        usd, of = np.asarray(getattr(best, "cost_usd", getattr(result, "before_usd", 0))), "the mean"
+    if usd.ndim not in (1, 2) or (runs := usd.shape[-1]) < 2:
         return []
-    error = getattr(result, "mean_error_usd", usd.std() / np.sqrt(len(usd)))
-    ranks = np.clip(0.95 + np.array([-1, 1]) * np.sqrt(0.95 * 0.05 / len(usd)), 0, 1)
-    high = money(np.ptp(np.quantile(usd, ranks)) / 2)
-    errors = f"at most {money(error)} in the mean, and about {high} in the P95"
-    return [f"From {len(usd):,} runs. The Monte Carlo error is {errors}."]
+    error = f"at most {money(getattr(result, 'mean_error_usd', usd.std(axis=-1).max() / np.sqrt(runs)))} in {of}"
+    if usd.ndim == 1:
+        ranks = np.clip(0.95 + np.array([-1, 1]) * np.sqrt(0.95 * 0.05 / runs), 0, 1)
+        error += f", and about {money(np.ptp(np.quantile(usd, ranks)) / 2)} in the P95"
+    return [f"From {runs:,} runs. The Monte Carlo error is {error}."]
 
 
 def details(result: Any) -> str:

@@ -83,7 +83,14 @@ def _voila(options: Sequence[str], token: str, scratch: Path) -> list[str]:
     if not own.no_browser:
         threading.Thread(target=_open_when_up, args=(address, port, scratch), daemon=True).start()
     # A panel reads any path that it is given, so others on this machine must not reach it without the token.
-    settings = {"ip": "127.0.0.1", "port": port, "port_retries": 0, "auto_token": True, "tornado_settings": _OFFLINE}
+    settings = {
+        "ip": "127.0.0.1",
+        "port": port,
+        "port_retries": 0,
+        "auto_token": True,
+        "log_level": "WARN",
+        "tornado_settings": _OFFLINE,
+    }
     return [".", "--no-browser", *(f"--Voila.{key}={value}" for key, value in settings.items()), *others]
 
 
@@ -108,6 +115,10 @@ def serve(server: str, folder: Path, options: Sequence[str]) -> int:
                 options = _voila(options, env["JUPYTER_TOKEN"], Path(scratch))
             else:
                 options = [*_LAB, *options]
-            return _wait_for(subprocess.Popen([sys.executable, "-m", server, *options], cwd=folder, env=env))
+            return _wait_for(
+                subprocess.Popen(
+                    [sys.executable, "-Wignore::DeprecationWarning", "-m", server, *options], cwd=folder, env=env
+                )
+            )
     finally:
         warming.kill()

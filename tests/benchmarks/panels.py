@@ -54,6 +54,7 @@ def two_values(control):
 def milliseconds(panel):
     control, times = next(iter(panel.controls.values())), []
     for value in 4 * two_values(control):
+        getattr(panel.answer, "cache_clear", list)()  # time the work, and not a remembered answer
         began = time.perf_counter()
         control.value = value
         times.append(time.perf_counter() - began)

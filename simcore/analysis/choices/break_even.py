@@ -126,7 +126,8 @@ def _crossings(values: Floats, gaps: Floats, labels: tuple[str, str]) -> tuple[C
     found = []
     for low, high in _brackets(gaps):
         step, sign = _rising_step(gaps, low, high)
-        curves = [sign * gaps.mean(axis=1), *np.percentile(sign * gaps, [95, 5], axis=1)]
+        # A run without traffic has no crossing.
+        curves = [sign * gaps.mean(axis=1), *np.percentile(sign * gaps[:, gaps.any(axis=0)], [95, 5], axis=1)]
         at, earliest, latest = (_root(values, curve, step) for curve in curves)
         found.append(Crossing(at or 0.0, earliest, latest, *(labels if sign > 0 else labels[::-1])))
     return tuple(found)

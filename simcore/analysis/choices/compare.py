@@ -43,7 +43,7 @@ class Comparison(Answer):
         return self.cost_usd[self.baseline] - self.cost_usd[name]
 
     def chance_cheapest(self, name: str) -> float:
-        return float(np.mean(np.argmin(list(self.cost_usd.values()), axis=0) == list(self.cost_usd).index(name)))
+        return float(np.mean(self.cost_usd[name] <= np.min(list(self.cost_usd.values()), axis=0)))
 
     def bill_ratio(self, name: str) -> float | None:
         baseline = self.cost_usd[self.baseline].mean()

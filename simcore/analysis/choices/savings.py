@@ -39,6 +39,8 @@ class Step:
 
     @property
     def title(self) -> str:
+        if self.lever == "lighter":
+            return f"Route to {words.some(list(dict.fromkeys(each.rpartition(': ')[2] for each in self.details)), 1)}"
         return LEVERS[self.lever].title
 
     @property
@@ -189,11 +191,7 @@ def savings(
         dates = local_days(ledger, "UTC").dropna()
         days = (dates.max() - dates.min()).days + 1 if len(dates) else None
         steps = _waterfall(ledger, before, levers, partial(_pull_ledger, prices=own))[1]
-    notes += [
-        f"{step.title} ({words.some(step.details)}) may cost quality. It assumes that {step.assumption}."
-        for step in steps
-        if step.assumption
-    ]
+    notes += [f"{step.title} may cost quality. It assumes that {step.assumption}." for step in steps if step.assumption]
     if any(step.lever == "batch" for step in steps):
         notes.append("Batching suits only work that can wait for hours.")
     return Savings(before, days, tuple(steps), after, tuple(notes))

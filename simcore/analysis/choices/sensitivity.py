@@ -101,6 +101,7 @@ def sensitivity(
         indices = stats.sobol_indices(
             func=lambda normals: at(normals)[0], n=samples, dists=[stats.norm()] * len(names), rng=seed
         )
+        notes.append(f"The shares of the variance are estimated from {samples:,} points for each input.")
         first_order, total = indices.first_order.clip(0, 1), indices.total_order.clip(0, 1)
     values = np.array([drawn.ranges[name][[index, len(names) + index]] for index, name in enumerate(names)])
     table = {"low": values[:, 0], "high": values[:, 1], "low_usd": ends[0], "high_usd": ends[1]}

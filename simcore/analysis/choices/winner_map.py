@@ -27,7 +27,7 @@ class WinnerMap(Answer):
     xs: Floats
     ys: Floats
     cost_usd: Floats  # [option, y, x]
-    notes: tuple[str, ...] = ("Every other range is at its median.",)
+    notes: tuple[str, ...]
 
     @property
     def winners(self) -> np.ndarray:
@@ -76,4 +76,7 @@ def winner_map(
     }
     usd = [total_usd(scenario.with_changes({**changes, **sweeps}), streams, executor) for changes in choices.values()]
     names = (axis_name(stated[0][0]), axis_name(stated[1][0]))
-    return WinnerMap(tuple(choices), names, xs, ys, np.reshape(usd, (len(usd), points, points, runs)).mean(axis=3))
+    note = f"Every other range is at its median. A cell has {words.count(runs, 'run')}, so chance may move a border."
+    return WinnerMap(
+        tuple(choices), names, xs, ys, np.reshape(usd, (len(usd), points, points, runs)).mean(axis=3), (note,)
+    )

@@ -82,7 +82,7 @@ def from_ledger(ledger: pd.DataFrame, prices: OwnPrices, hybrid: Hybrid, everyon
     if gone := [person.name for person in people if person.has_left]:
         notes.append(
             f"People with no use in the logs' last {GONE_WEEKS} weeks get no seat: {words.some(gone)}. "
-            "Ask for everyone to count each as in their own last weeks."
+            'The "everyone" option counts each as in their own last weeks.'
         )
     if short := [person for person in people if len(person.days) < 3 and not person.has_left]:
         who = "The log holds" if len(people) == 1 else f"{len(short)} of {len(people) - len(gone)} people have"

@@ -19,9 +19,7 @@ BURSTINESS = np.linspace(0, 2.5, 6)
 class PlanMap(Answer):
     titles: tuple[str, ...]
     cost_usd: Floats  # [plan, BURSTINESS, VOLUMES]
-    notes: tuple[str, ...] = (
-        "At burstiness 0 every working day is the same size, and at 2 the differences are squared.",
-    )
+    notes: tuple[str, ...]
 
     @property
     def winners(self) -> np.ndarray:
@@ -55,4 +53,9 @@ def plan_map(source: Source, plans: Plans = None, *, runs: int = 24, seed: int =
         shapes.append(replace(periods, days=days).scaled(VOLUMES))
     bills = found.bills([(name, shape) for name in found.eligible for shape in shapes])
     usd = np.reshape([bill.cost_usd for bill in bills], (-1, len(BURSTINESS), len(VOLUMES), runs))
-    return PlanMap(tuple(found.plans[name].title for name in found.eligible), usd.mean(axis=3))
+    error = (usd.std(axis=3) / usd.mean(axis=3).clip(min=1e-9)).max() / np.sqrt(runs)
+    notes = (
+        "At burstiness 0 every working day is the same size, and at 2 the differences are squared.",
+        f"From {runs:,} runs for each cell. The Monte Carlo error of a plan's cost is at most {error:.0%}.",
+    )
+    return PlanMap(tuple(found.plans[name].title for name in found.eligible), usd.mean(axis=3), notes)

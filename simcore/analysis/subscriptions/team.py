@@ -33,6 +33,7 @@ class Team(Answer):
     titles: Mapping[str, str]
     history: Mapping[str, Mapping[str, float] | None]  # for each plan: the logs, replayed as logged
     not_offered: Mapping[str, str]
+    left_out: tuple[str, ...]  # people with no recent use
     days: int
     notes: tuple[str, ...]
 
@@ -47,17 +48,16 @@ class Team(Answer):
 
     @property
     def verdict(self) -> str:
-        mix = ", ".join(f"{count} on {self.titles[name]}" for name, count in self.mix.items())
+        cost = f"about {words.money(self.cost_usd.mean())} over {words.count(self.days, 'day')}"
+        idle = f" No seat is given to the {len(self.left_out)} with no recent use." if self.left_out else ""
         if len(self.one_for_all) == 1:
-            return (
-                f"Pay as you go, at about {words.money(self.cost_usd.mean())}: none of the plans can carry this work."
-            )
+            return f"Pay as you go, at {cost}: none of the plans can carry this work.{idle}"
+        mix = ", ".join(f"{count} on {self.titles[name]}" for name, count in self.mix.items())
         rivals = dict.fromkeys([self.recommended, PAY_AS_YOU_GO])
         against = " and ".join(
             f"{words.money(self.one_for_all[name].mean())} with all on {self.titles[name]}" for name in rivals
         )
-        cost = f"about {words.money(self.cost_usd.mean())} over {words.count(self.days, 'day')}"
-        return f"Put {mix}: {cost} (P95 {words.money(np.percentile(self.cost_usd, 95))}), against {against}."
+        return f"Put {mix}: {cost} (P95 {words.money(np.percentile(self.cost_usd, 95))}), against {against}.{idle}"
 
     def to_dict(self) -> dict[str, Any]:
         plans = [
@@ -71,6 +71,7 @@ class Team(Answer):
             "cost_usd": spread_of(self.cost_usd),
             "mix": self.mix,
             "seats": self.seats.to_dict("records"),
+            "left_out": list(self.left_out),
             "plans": plans,
             "not_offered": dict(self.not_offered),
             "notes": list(self.notes),
@@ -180,13 +181,15 @@ def team(
         notes.append(f"The {len(people):,} seats are drawn from {words.count(len(set(people)), 'pattern')} of use.")
     if any(found.plans[names[i]].pooled for i in chosen):
         notes.append("A seat on a pooled plan is shown without its share of the pool's overage.")
+    changing = {name: f"it is {change}" for name, change in found.changes.items() if name not in names}
     return Team(
-        pd.DataFrame(table).sort_values("api_usd", ascending=False, ignore_index=True),
-        total_usd(costs, ties, chosen),
-        dict(sorted(for_all.items(), key=lambda item: item[1].mean())),
-        {name: found.plans[name].title for name in names},
-        {name: found.history(name) for name in names},
-        found.not_offered | {name: f"it is {change}" for name, change in found.changes.items() if name not in names},  # type: ignore[operator]
-        found.demand.days,
-        (*notes, *found.demand.notes),
+        seats=pd.DataFrame(table).sort_values("api_usd", ascending=False, ignore_index=True),
+        cost_usd=total_usd(costs, ties, chosen),
+        one_for_all=dict(sorted(for_all.items(), key=lambda item: item[1].mean())),
+        titles={name: found.plans[name].title for name in names},
+        history={name: found.history(name) for name in names},
+        not_offered={**found.not_offered, **changing},
+        left_out=tuple(each.name for at, each in enumerate(found.demand.people) if each.has_left and at not in people),
+        days=found.demand.days,
+        notes=(*notes, *found.demand.notes),
     )

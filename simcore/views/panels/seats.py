@@ -3,6 +3,8 @@
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 import simcore
 from simcore.analysis.choices.options import USAGE
 from simcore.analysis.subscriptions.demand import Demand
@@ -16,6 +18,7 @@ from simcore.views.panel import Controls, Question
 
 AT_A_LIMIT = [("pay API prices", "api"), ("wait for the reset", "wait"), ("use a lighter model", "lighter")]
 RUNS = 100
+USUAL_ROWS = 5000  # requests in a month
 
 
 def one_person(source: Any) -> Any:
@@ -29,6 +32,13 @@ def demand_of(source: Any) -> Demand:
     return offers(one_person(source), None, Streams(RUNS, 0), {}).demand
 
 
+def _runs(demand: Demand, usual: int) -> int:
+    """Fewer for a heavy user, whose months take longer."""
+    days = demand.people[0].days
+    rows = (days["end"] - days["first"]).mean() * demand.days
+    return int(np.clip(usual * USUAL_ROWS / max(rows, 1), usual / 6, usual))
+
+
 def own_plans(demand: Demand) -> list[tuple[str, str]]:
     found = offers(demand, None, Streams(1, 0), {})
     return [(found.plans[name].title, name) for name in found.eligible if name != PAY_AS_YOU_GO]
@@ -38,7 +48,7 @@ def _whose(source: Any, demand: Demand) -> Controls:
     if one_person(source) is source:
         return {}
     who = f"{demand.people[0].name}, the busiest of {source['user'].nunique()} people"
-    return {"whose": controls.heading(f"This is for {who}. The team notebook seats them all.")}
+    return {"whose": controls.heading(f"This is for {who}. The team notebook is for them all.")}
 
 
 def break_even_question(source: Any) -> Question:
@@ -68,7 +78,7 @@ def plans_question(source: Any) -> Question:
 
     def answer(**terms: Any) -> Any:
         plans = None if terms["other_vendors"] or not own else {name: load_plans()[name] for _, name in own}
-        return simcore.plans(demand, plans, runs=RUNS, **stated(terms))
+        return simcore.plans(demand, plans, runs=_runs(demand, RUNS), **stated(terms))
 
     return answer, inputs
 
@@ -79,7 +89,7 @@ def stated(terms: dict[str, Any]) -> dict[str, Any]:
 
 def plan_map_question(source: Any) -> Question:
     demand = demand_of(source)
-    return lambda overflow: simcore.plan_map(demand, runs=12, overflow=overflow), {
+    return lambda overflow: simcore.plan_map(demand, runs=_runs(demand, 12), overflow=overflow), {
         "overflow": controls.choice("At a limit", AT_A_LIMIT)
     }
 
@@ -89,7 +99,7 @@ def timeline_question(source: Any) -> Question:
     if not (own := own_plans(demand)):
         raise InputError("no plan can carry this work as it is, so there is no meter to show.")
     names, logged = [name for _, name in own], source if isinstance(source, Scenario) else demand
-    ranked = simcore.plans(demand, {name: load_plans()[name] for name in names}, runs=RUNS).options
+    ranked = simcore.plans(demand, {name: load_plans()[name] for name in names}, runs=_runs(demand, RUNS)).options
     best = next(names.index(option.name) for option in ranked if option.name in names)
     return lambda plan: simcore.meter_timeline(logged, plan), {"plan": controls.choice("Plan", own, best)}
 

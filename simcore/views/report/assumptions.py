@@ -110,6 +110,10 @@ def _differs(listed: PriceList, name: str, model: Model, day: date, own: OwnPric
     return then is None or bool((then.usd_per_token[0, 0] != listed.usd_per_token[0, 0]).any())
 
 
+def _rate(usd: float) -> str:
+    return f"${usd:.2f}" if abs(usd - round(usd, 2)) < 1e-9 else f"${usd:.4g}"
+
+
 def rates(source: Source, own: OwnPrices, on: date, listed_by: str) -> TextTable:
     """USD per million tokens at the lowest tier and the standard service, after any discount."""
     if isinstance(source, Scenario):
@@ -128,9 +132,7 @@ def rates(source: Source, own: OwnPrices, on: date, listed_by: str) -> TextTable
             listing = None if model.has_rates else catalogue.find(name, model.provider)
             changes = catalogue.change_dates(listing) if listing else [change.on for change in model.changes]
             later = [day for day in changes if day > on and _differs(listed, name, model, day, own)]
-            usd = (
-                f"${1e6 * listed.usd_per_token[0, 0, kind]:.4g}" for kind in (FRESH, READ, WRITE, WRITE_LONG, OUTPUT)
-            )
+            usd = (_rate(1e6 * listed.usd_per_token[0, 0, kind]) for kind in (FRESH, READ, WRITE, WRITE_LONG, OUTPUT))
             rows.append(
                 (
                     name,

@@ -69,15 +69,10 @@ def _drivers(result: Forecast) -> TextTable:
 def _cuts(saved: Savings, bill_usd: float) -> TextTable:
     scale = bill_usd / (saved.before_usd.mean() or 1)
     rows = [
-        (
-            step.title,
-            money(scale * step.saving_usd.mean()),
-            "may cost quality" if step.assumption else "none",
-            words.some(step.details, 1),
-        )
+        (step.title, money(scale * step.saving_usd.mean()), "may cost quality" if step.assumption else "none")
         for step in saved.steps[:6]
     ]
-    return TextTable(("Change", "Saves", "Risk", "What changes"), rows)
+    return TextTable(("Change", "Saves", "Risk"), rows)
 
 
 def budget_memo(source: Source, asked: dict[str, Any], listed_by: str) -> Page:
