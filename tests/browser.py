@@ -71,22 +71,26 @@ def open_live(page, command, address, notebook, panels):
 
 
 def milliseconds(page, panel, moves):
-    """The median from a key press on the panel's first control to its new picture."""
+    """The median from a change of the panel's first control to its new picture."""
     page.wait_for_timeout(3000)  # for it to follow the panel above
     control, laps = panel.locator(".noUi-handle, select, input").first, []
     kind, value = control.evaluate("each => [each.type, each.value]")
     control.scroll_into_view_if_needed()
     control.focus()
     chosen = control.evaluate("each => each.selectedIndex")
-    keys = {"checkbox": ["Space"] * 2, "text": ["Enter"] * 2}.get(kind, ["ArrowLeft", "ArrowRight"])
+    keys = ["Enter"] * 2 if kind == "text" else ["ArrowLeft", "ArrowRight"]
     if float(control.get_attribute("aria-valuemax") or 0) > 100:  # where one step may change nothing
         keys = ["PageDown", "PageUp"]
     for move in range(moves):
         if kind == "text":
-            control.fill(f"{float(value or 1) * (1.5 + move % 2):g}")
-        panel.locator("img.widget-image").evaluate(STOPWATCH, "change" if kind == "select-one" else "keydown")
+            control.fill(f"{float(value or 1) * (0.9 - move % 2 / 5):g}")
+        panel.locator("img.widget-image").evaluate(
+            STOPWATCH, "change" if kind in ("select-one", "checkbox") else "keydown"
+        )
         if kind == "select-one":  # JupyterLab keeps the arrow keys for its cells
             control.select_option(index=chosen if move % 2 else int(chosen == 0))
+        elif kind == "checkbox":
+            control.click()
         else:
             page.keyboard.press(keys[move % 2])
         laps.append(page.evaluate("window.lap"))

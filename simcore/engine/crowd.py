@@ -184,5 +184,6 @@ def chill(run: Record, block: Record, steps: int, edges: Floats, cumulative: Flo
             cold = _cold_among_even(run, block, row, edges, cumulative)
         else:
             cold = _cold_among_poisson(run, block, row, edges, cumulative)
-        bits = more_bits(block.bits[min(row, steps - 1)], 5)
-        rewrite(block.from_prefix[row] * _as_coin(cold, bits), block.cell[row], counts)
+        if cold:
+            bits = more_bits(block.bits[min(row, steps - 1)], 5)
+            rewrite(block.from_prefix[row] * _as_coin(cold, bits), block.cell[row], counts)

@@ -21,6 +21,7 @@ SAMPLE = 300  # conversations a run
 POOLED_SAMPLE = 20_000  # in all the runs together, at least
 MOST_SIMULATED = 1e11  # requests: about ten minutes on two cores
 _CHUNK_REQUESTS = (2e5, 2e6)
+_TWO_THREADS = 5e4  # requests, from which a second thread saves more than it costs
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,8 @@ def _bill(workload: Prepared, runs: Records, workers: Workers) -> Bills:
     # Chunks are small enough to keep every thread busy, and their arrays to a few megabytes.
     width = max(len(workload.calendar.edges), workload.days * workload.prices.usd_per_token[0].size)
     count = max(requests / np.clip(requests / 4, *_CHUNK_REQUESTS), len(runs) * width / 500_000)
-    size = math.ceil(len(runs) / math.ceil(count))
+    count = 2 * math.ceil(count / 2) if requests > _TWO_THREADS else math.ceil(count)
+    size = math.ceil(len(runs) / count)
     chunks = [slice(first, first + size) for first in range(0, len(runs), size)]
     parts = on_workers(partial(_bill_chunk, workload, runs), chunks, workers)
     daily, by_kind, counts, started = (

@@ -65,7 +65,9 @@ class Picture(Figure):
             artist.remove()
         axes.containers.clear()
         axes.relim()
-        axes.set(xscale="linear", yscale="linear", xlabel="", ylabel="", title="", autoscale_on=True)
+        if "log" in (axes.get_xscale(), axes.get_yscale()):
+            axes.set(xscale="linear", yscale="linear")
+        axes.set(xlabel="", ylabel="", title="", autoscale_on=True)
         axes.set_axis_on()
         return self.add_axes(axes)
 

@@ -18,7 +18,7 @@ from simcore.views.panels import fields
 from simcore.views.panels.fields import as_scenario
 from simcore.views.panels.logs import next_month_question
 
-RUNS = 128
+RUNS = 100
 MOST_WORKLOADS = 6  # that get controls
 _TYPED = {
     "turns": "Turns in a conversation",

@@ -36,7 +36,7 @@ def _runs(demand: Demand, usual: int) -> int:
     """Fewer for a heavy user, whose months take longer."""
     days = demand.people[0].days
     rows = (days["end"] - days["first"]).mean() * demand.days
-    return int(np.clip(usual * USUAL_ROWS / max(rows, 1), usual / 6, usual))
+    return int(np.clip(usual * USUAL_ROWS / max(rows, 1), max(usual / 6, 2), usual))
 
 
 def own_plans(demand: Demand) -> list[tuple[str, str]]:
@@ -89,7 +89,7 @@ def stated(terms: dict[str, Any]) -> dict[str, Any]:
 
 def plan_map_question(source: Any) -> Question:
     demand = demand_of(source)
-    return lambda overflow: simcore.plan_map(demand, runs=_runs(demand, 12), overflow=overflow), {
+    return lambda overflow: simcore.plan_map(demand, runs=_runs(demand, 8), overflow=overflow), {
         "overflow": controls.choice("At a limit", AT_A_LIMIT)
     }
 

@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Polygon
 
 from simcore.analysis import words
 from simcore.analysis.forecasting.forecast import Forecast
@@ -22,16 +23,25 @@ from simcore.views.style import (
 )
 
 
+def _fill(axes: Axes, xs: Floats, ys: Floats, colour: str, alpha: float) -> None:
+    """For axes whose limits are set: Matplotlib's own fills spend most of their time on finding those."""
+    axes.add_artist(Polygon(np.c_[xs, ys], facecolor=colour, alpha=alpha))
+
+
+def _steps(axes: Axes, counts: Floats, edges: Floats, colour: str, alpha: float) -> None:
+    _fill(axes, np.repeat(edges, 2), np.r_[0, np.repeat(counts, 2), 0], colour, alpha)
+
+
 def _histogram(axes: Axes, result: Forecast, budget: float | None) -> None:
     low, p5, middle, p95, high = np.percentile(result.cost_usd, [0.2, 5, 50, 95, 99])
     margin = max(high - low, high / 100, 1e-9) / 20
     bins = int(np.clip(1.5 * np.sqrt(len(result.cost_usd)), 8, 36))
     counts, edges = np.histogram(result.cost_usd, bins, (max(low - margin, 0), high + margin))
-    axes.stairs(counts, edges, fill=True, color=BLUE, alpha=0.75)
+    _steps(axes, counts, edges, BLUE, 0.75)
     top = counts.max()
     if budget is not None and edges[0] < budget < edges[-1]:
         first = np.searchsorted(edges, budget) - 1
-        axes.stairs(counts[first:], np.r_[budget, edges[first + 1 :]], fill=True, color=RED)
+        _steps(axes, counts[first:], np.r_[budget, edges[first + 1 :]], RED, 1)
         axes.vlines(budget, 0, 1.02 * top, RED)
         axes.text(budget, 1.03 * top, "budget", color=RED, ha="center")
     axes.plot([p5, middle, p95], [1.16 * top] * 3, color=INK, marker="|")
@@ -73,7 +83,7 @@ def draw(result: Forecast, figure: Figure) -> None:
     days = np.arange(result.days + 1)
     p5, p25, p50, p75, p95 = np.pad(result.path(5, 25, 50, 75, 95), ((0, 0), (1, 0)))
     for low, high in ((p5, p95), (p25, p75)):
-        path.fill_between(days, low, high, color=BLUE, alpha=0.18, linewidth=0)
+        _fill(path, np.r_[days, days[::-1]], np.r_[low, high[::-1]], BLUE, 0.18)
     path.plot(days, p50, color=BLUE)
     ends = [(p50[-1], "median", BLUE)]
     if p95[-1] > 1.1 * p50[-1]:
