@@ -179,7 +179,9 @@ def run_seat(
             .astype("datetime64[s]")
             .astype("datetime64[M]")
         )
-        month_starts = np.arange(months.min(), months.max() + 120).astype("datetime64[s]").astype(float)
+        month_starts = (
+            np.arange(months.min(), months.max() + np.timedelta64(120, "M")).astype("datetime64[s]").astype(float)
+        )
     else:  # a simulated period begins with its fee, and so does its monthly allowance
         is_monthly = meters["window"] == MONTHLY
         meters["window"][is_monthly], meters["reset"][is_monthly] = FIXED, demand.start
