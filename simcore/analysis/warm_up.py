@@ -1,5 +1,7 @@
 """Compile every kernel ahead of its first use: `python -m simcore.analysis.warm_up`."""
 
+import signal
+
 import simcore
 
 
@@ -13,4 +15,5 @@ def warm_up() -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # it runs beside a server, and stops quietly with it
     warm_up()

@@ -1,5 +1,6 @@
 """Writing a scenario as the TOML that `load_scenario` reads."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from simcore.inputs.scenario import Scenario
 from simcore.inputs.schema import plain
 
 _FIRST = ("name", "model")
+_TOML_1_0 = {r"\e": r"\u001b"}  # some versions of tomlkit write TOML 1.1, which tomllib cannot read
 _SECTIONS = ("models", "workloads", "caps")
 
 
@@ -56,7 +58,8 @@ def to_toml(scenario: Scenario, comments: Mapping[str, str] | None = None, heade
     document = tomlkit.document()
     for line in header.splitlines():
         document.add(tomlkit.comment(line))
-    return tomlkit.dumps(_fill(document, plain(scenario), comments or {}, ""))
+    text = tomlkit.dumps(_fill(document, plain(scenario), comments or {}, ""))
+    return re.sub(r"\\.", lambda escape: _TOML_1_0.get(escape[0], escape[0]), text)
 
 
 def save_scenario(scenario: Scenario, path: str | Path) -> None:

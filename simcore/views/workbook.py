@@ -1,6 +1,7 @@
 """Copying the notebooks to a folder, and opening them."""
 
 import argparse
+import json
 import os
 import secrets
 import socket
@@ -71,26 +72,22 @@ def _is_taken(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def _voila(options: Sequence[str], token: str, scratch: Path) -> list[str]:
-    """Voilà's options. It would open a list of folders, and without the token, so the address is given here."""
+def _voila(options: Sequence[str], env: dict[str, str], scratch: Path) -> list[str]:
+    """Voilà's options, with `env` filled in. Left alone, it would open a list of folders, and without the token."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--port", type=int)
     parser.add_argument("--no-browser", action="store_true")
     own, others = parser.parse_known_args(options)
     port = own.port or next(port for port in count(8866) if not _is_taken(port))
+    token = env["JUPYTER_TOKEN"] = env.get("JUPYTER_TOKEN") or secrets.token_hex(24)
     address = f"http://127.0.0.1:{port}/voila/render/{START}?token={token}"
     print(f"The workbook will be at {address}", flush=True)
     if not own.no_browser:
         threading.Thread(target=_open_when_up, args=(address, port, scratch), daemon=True).start()
+    (scratch / "voila.json").write_text(json.dumps({"Voila": {"tornado_settings": _OFFLINE}}))
+    env["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, [str(scratch), env.get("JUPYTER_CONFIG_PATH")]))
     # A panel reads any path that it is given, so others on this machine must not reach it without the token.
-    settings = {
-        "ip": "127.0.0.1",
-        "port": port,
-        "port_retries": 0,
-        "auto_token": True,
-        "log_level": "WARN",
-        "tornado_settings": _OFFLINE,
-    }
+    settings = {"ip": "127.0.0.1", "port": port, "port_retries": 0, "auto_token": True, "log_level": "WARN"}
     return [".", "--no-browser", *(f"--Voila.{key}={value}" for key, value in settings.items()), *others]
 
 
@@ -111,14 +108,9 @@ def serve(server: str, folder: Path, options: Sequence[str]) -> int:
     try:
         with tempfile.TemporaryDirectory() as scratch:
             if server == "voila":
-                env["JUPYTER_TOKEN"] = env.get("JUPYTER_TOKEN") or secrets.token_hex(24)
-                options = _voila(options, env["JUPYTER_TOKEN"], Path(scratch))
+                options = _voila(options, env, Path(scratch))
             else:
                 options = [*_LAB, *options]
-            return _wait_for(
-                subprocess.Popen(
-                    [sys.executable, "-Wignore::DeprecationWarning", "-m", server, *options], cwd=folder, env=env
-                )
-            )
+            return _wait_for(subprocess.Popen([sys.executable, "-m", server, *options], cwd=folder, env=env))
     finally:
         warming.kill()

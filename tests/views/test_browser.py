@@ -19,6 +19,8 @@ def test_move_a_slider_upload_a_file_and_download_a_report(command, tmp_path):
         page.route(
             lambda url: not url.startswith(address), lambda route: (elsewhere.append(route.request.url), route.abort())
         )
+        if command == "app":
+            assert "Pick your question" not in page.request.get(start.partition("?")[0]).text()  # without the token
         page.goto(start)
         page.locator("p", has_text="Pick your question").wait_for()
         open_live(page, command, address, NOTEBOOK, 2)
