@@ -107,10 +107,7 @@ def serve(server: str, folder: Path, options: Sequence[str]) -> int:
     env = dict(os.environ)
     try:
         with tempfile.TemporaryDirectory() as scratch:
-            if server == "voila":
-                options = _voila(options, env, Path(scratch))
-            else:
-                options = [*_LAB, *options]
+            options = _voila(options, env, Path(scratch)) if server == "voila" else [*_LAB, *options]
             return _wait_for(subprocess.Popen([sys.executable, "-m", server, *options], cwd=folder, env=env))
     finally:
         warming.kill()
