@@ -37,7 +37,7 @@ def _text_of(path: Path) -> str:
         file.seek(0)
         raw = file.read()
     text = from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if text is None or (b"\0" in raw[:100] and not text.encoding.startswith("utf_16")):
+    if text is None or (raw[:100].count(0) > 5 and not text.encoding.startswith("utf_16")):
         raise UnknownFormatError(f"{path}: this is not text. Give a CSV, Excel, Parquet or JSON file.")
     return str(text).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
 

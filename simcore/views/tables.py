@@ -108,28 +108,32 @@ def _not_offered(result: Any) -> TextTable:
     return TextTable(("Not offered", "Because"), rows)
 
 
-def _team(result: Any) -> list[TextTable]:
-    groups = result.seats.groupby(["person", "plan"], sort=False)
-    seats = [
+def _seats(title: str, seats: Any, titles: Mapping[str, str]) -> TextTable:
+    rows = [
         (
             person,
-            f"{len(rows):,}",
-            result.titles[plan],
-            money(rows.cost_usd.mean()),
-            money(rows.api_usd.mean()),
-            percent(rows.chance_runs_out.mean()),
+            f"{len(own):,}",
+            titles[plan],
+            money(own.cost_usd.mean()),
+            money(own.api_usd.mean()),
+            percent(own.chance_runs_out.mean()),
         )
-        for (person, plan), rows in groups
+        for (person, plan), own in seats.groupby(["person", "plan"], sort=False)
     ]
+    return TextTable((title, "Seats", "Plan", "Expected", "On the API", "Months locked out"), rows)
+
+
+def _team(result: Any) -> list[TextTable]:
     totals = {"the best seat for each": result.cost_usd} | {
         f"all on {result.titles[n]}": usd for n, usd in result.one_for_all.items()
     }
     return [
-        TextTable(("Person", "Seats", "Plan", "Expected", "On the API", "Months locked out"), seats),
+        _seats("Person", result.seats, result.titles),
         TextTable(
             ("The team with", "Expected", "P95"),
             [(n, money(usd.mean()), money(np.percentile(usd, 95))) for n, usd in totals.items()],
         ),
+        _seats("If they return", result.left_out, result.titles),
         _not_offered(result),
     ]
 

@@ -281,8 +281,9 @@ def test_history_is_replayed_as_logged(cli):
 def test_someone_long_idle_gets_no_seat_unless_everyone_is_asked_for():
     now = example_usage().assign(user="here")
     rows = pd.concat([now, now.assign(user="gone", time=now.time - pd.Timedelta(weeks=20))])
-    result = simcore.team(rows, runs=5)
+    result = simcore.team(rows, runs=100)
     assert (result.seats.person.tolist(), any("gone" in note for note in result.notes)) == (["here"], True)
+    assert result.left_out[["person", "plan"]].values.tolist() == [["gone", result.seats.plan[0]]]
     assert len(simcore.team(rows, runs=5, everyone=True).seats) == 2
     alone = simcore.plans(now, runs=1)["claude-pro"].history["requests_over_limit"]
     assert result.history["claude-pro"]["requests_over_limit"] == 2 * alone > 0

@@ -19,7 +19,7 @@ from simcore.engine.workers import on_workers
 from simcore.inputs.dates import MONTH_DAYS
 from simcore.inputs.errors import InputError, named, suggest
 from simcore.inputs.plans import PAY_AS_YOU_GO
-from simcore.inputs.ranges import Floats, parse_whole
+from simcore.inputs.ranges import Floats, Ints, parse_whole
 from simcore.inputs.scenario import Scenario
 
 MOST_SEAT_RUNS = 1_000_000
@@ -33,7 +33,7 @@ class Team(Answer):
     titles: Mapping[str, str]
     history: Mapping[str, Mapping[str, float] | None]  # for each plan: the logs, replayed as logged
     not_offered: Mapping[str, str]
-    left_out: tuple[str, ...]  # people with no recent use
+    left_out: pd.DataFrame  # people with no recent use, and their best seat if they return: as `seats`
     days: int
     notes: tuple[str, ...]
 
@@ -49,7 +49,7 @@ class Team(Answer):
     @property
     def verdict(self) -> str:
         cost = f"about {words.money(self.cost_usd.mean())} over {words.count(self.days, 'day')}"
-        idle = f" No seat is given to the {len(self.left_out)} with no recent use." if self.left_out else ""
+        idle = f" No seat is given to the {len(self.left_out)} with no recent use." if len(self.left_out) else ""
         if len(self.one_for_all) == 1:
             return f"Pay as you go, at {cost}: none of the plans can carry this work.{idle}"
         mix = ", ".join(f"{count} on {self.titles[name]}" for name, count in self.mix.items())
@@ -71,7 +71,7 @@ class Team(Answer):
             "cost_usd": spread_of(self.cost_usd),
             "mix": self.mix,
             "seats": self.seats.to_dict("records"),
-            "left_out": list(self.left_out),
+            "left_out": self.left_out.to_dict("records"),
             "plans": plans,
             "not_offered": dict(self.not_offered),
             "notes": list(self.notes),
@@ -99,6 +99,29 @@ def _seat_costs(found: Offers, names: list[str], person: int, seat: int) -> Floa
             ]
         )
     return np.swapaxes(rows, 0, 1)
+
+
+def _table(names: list[str], people: list[str], costs: Floats, lockouts: Floats, chosen: Ints) -> pd.DataFrame:
+    """The heaviest user first. The arrays are [seat, plan, run]."""
+    seat = np.arange(len(people))
+    table = {
+        "person": people,
+        "plan": np.array(names)[chosen],
+        "cost_usd": costs[seat, chosen].mean(axis=1),
+        "api_usd": costs[:, names.index(PAY_AS_YOU_GO)].mean(axis=1),
+        "chance_runs_out": (lockouts[seat, chosen] > 0).mean(axis=1),
+    }
+    return pd.DataFrame(table).sort_values("api_usd", ascending=False, ignore_index=True)
+
+
+def _left_out(found: Offers, names: list[str], seated: np.ndarray) -> pd.DataFrame:
+    """Each is taken alone, so among the plans that one person can buy."""
+    gone = [at for at, person in enumerate(found.demand.people) if person.has_left and at not in seated]
+    names = [name for name in names if found.plans[name].least_seats == 1 and not found.plans[name].pooled]
+    by_seat = on_workers(lambda person: _seat_costs(found, names, person, person), gone)
+    costs, _, lockouts = np.reshape(by_seat, (len(gone), 3, len(names), found.streams.runs)).swapaxes(0, 1)
+    people = [found.demand.people[at].name for at in gone]
+    return _table(names, people, costs, lockouts, costs.mean(axis=2).argmin(axis=1))
 
 
 def _ties(found: Offers, names: list[str], shared: Floats, api_usd: Floats) -> list[Tie]:
@@ -163,14 +186,6 @@ def team(
     ]
     chosen = best_seats(costs, ties, least, pd.factorize(np.array(groups))[0])
 
-    seat = np.arange(len(people))
-    table = {
-        "person": np.array(everyone)[people],
-        "plan": np.array(names)[chosen],
-        "cost_usd": costs[seat, chosen].mean(axis=1),
-        "api_usd": api_usd.mean(axis=1),
-        "chance_runs_out": (lockouts[seat, chosen] > 0).mean(axis=1),
-    }
     for_all = {name: total_usd(costs, ties, np.full(len(people), index)) for index, name in enumerate(names)}
     notes = []
     if any(found.plans[name].is_estimate for name in names):
@@ -183,13 +198,13 @@ def team(
         notes.append("A seat on a pooled plan is shown without its share of the pool's overage.")
     changing = {name: f"it is {change}" for name, change in found.changes.items() if name not in names}
     return Team(
-        seats=pd.DataFrame(table).sort_values("api_usd", ascending=False, ignore_index=True),
+        seats=_table(names, [everyone[person] for person in people], costs, lockouts, chosen),
         cost_usd=total_usd(costs, ties, chosen),
         one_for_all=dict(sorted(for_all.items(), key=lambda item: item[1].mean())),
         titles={name: found.plans[name].title for name in names},
         history={name: found.history(name) for name in names},
         not_offered={**found.not_offered, **changing},
-        left_out=tuple(each.name for at, each in enumerate(found.demand.people) if each.has_left and at not in people),
+        left_out=_left_out(alone, names, people),
         days=found.demand.days,
         notes=(*notes, *found.demand.notes),
     )
