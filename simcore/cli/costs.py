@@ -25,11 +25,10 @@ from simcore.cli.shared import (
     by_person,
     load,
     own_rates,
-    pairs,
     present,
     save_picture,
 )
-from simcore.inputs.errors import InputError
+from simcore.inputs.errors import InputError, named
 
 
 def forecast(
@@ -55,12 +54,11 @@ def forecast(
 ) -> None:
     """What will it cost?"""
     source = load(sources, settings, timezone)
+    prices = own_rates(rates)
     period = {"days": days, "as_of": as_of, "month": month, "timezone": timezone}
-    result = simcore.forecast(
-        source, runs=runs, seed=seed, exact=exact, budget_usd=budget, **period, **own_rates(rates)
-    )
+    result = simcore.forecast(source, runs=runs, seed=seed, exact=exact, budget_usd=budget, **period, **prices)
     if actual:
-        present(simcore.against_actual(result, simcore.read_usage(*actual), **own_rates(rates)), as_json, picture)
+        present(simcore.against_actual(result, simcore.read_usage(*actual), **prices), as_json, picture)
     else:
         present(result, as_json, picture, confidence=confidence)
 
@@ -87,11 +85,12 @@ def usage(
     as_json: AsJson = False,
 ) -> None:
     """Where did my money go?"""
-    from simcore.analysis.choices.options import parse_settings
     from simcore.inputs.dates import local_timezone
+    from simcore.inputs.schema import parse_settings
+    from simcore.logs.column_maps import parse_columns
 
     hints = {
-        "columns": pairs(columns),
+        "columns": named("--column", parse_columns, columns or ()),
         "model": model,
         "timezone": timezone or "UTC",
         "day_first": day_first,

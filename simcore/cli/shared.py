@@ -38,15 +38,8 @@ Logs = Annotated[list[str], typer.Argument(help="Files or folders.", show_defaul
 Timezone = Annotated[str | None, typer.Option(help="Of days, and of a table's times that name no zone.")]
 
 
-def pairs(texts: list[str] | None) -> dict[str, str]:
-    for text in texts or ():
-        if "=" not in text:
-            raise InputError(f"--column: {text!r} names no column. Write output_tokens=NAME, say.")
-    return dict(text.split("=", 1) for text in texts or ())
-
-
 def by_person(logs: list[str] | None) -> list[Any]:
-    return [pairs([log]) if "=" in log and not Path(log).exists() else log for log in logs or ()]
+    return [dict([log.split("=", 1)]) if "=" in log and not Path(log).exists() else log for log in logs or ()]
 
 
 def own_rates(path: Path | None) -> dict[str, Any]:
@@ -61,7 +54,7 @@ def load(sources: list[str], settings: list[str] | None = None, timezone: str | 
     source = simcore.load_source(*by_person(sources), timezone=timezone or "UTC")
     if not settings:
         return source
-    from simcore.analysis.choices.options import parse_settings
+    from simcore.inputs.schema import parse_settings
 
     if not isinstance(source, simcore.Scenario):
         raise InputError("--set changes a scenario, and these are logs. Leave it out.")

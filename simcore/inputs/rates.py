@@ -110,9 +110,9 @@ class OwnPrices(Table):
 LIST_PRICES = OwnPrices.model_construct()
 
 
-def load_rates(path: Path | None) -> dict[str, Any]:
+def load_rates(path: Path) -> dict[str, Any]:
     """The `models` and `discount` of a TOML file, which may be a scenario, as arguments."""
-    given = read_toml(path) if path else {}
+    given = read_toml(path)
     if "workloads" in given:
         given = {key: given[key] for key in OwnPrices.model_fields if key in given}
     return plain(OwnPrices.parse(given, path))

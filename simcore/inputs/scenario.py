@@ -51,10 +51,14 @@ class Scenario(OwnPrices):
         model = self.model_of(workload)
         return cache_rule(workload.cache, listing_of(workload.model, model), model)
 
+    def caches_on(self, name: str) -> list[str]:
+        """Those that the model of that name has."""
+        model = self.model_named(name)
+        return cache_names(listing_of(name, model), model)
+
     def on_model(self, workload: Workload, name: str) -> Workload:
         """The workload on another model, with the nearest cache that that has."""
-        model = self.model_named(name)
-        names = cache_names(listing_of(name, model), model)
+        names = self.caches_on(name)
         is_kept = workload.cache in (*names, "default", "on") and names != ["off"]
         return workload.model_copy(update={"model": name, "cache": workload.cache if is_kept else names[0]})
 

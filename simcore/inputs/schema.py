@@ -1,7 +1,7 @@
 """Frozen, strict input tables, and errors that name the file, the key and the cure."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
@@ -93,6 +93,20 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(
             f'{path}: this is not valid TOML ({error}). Words and ranges need quotes: "70k to 140k".'
         ) from None
+
+
+def parse_settings(settings: Sequence[str]) -> dict[str, Any]:
+    """`key=value` texts. A value is read as TOML where it is valid, and is text otherwise."""
+    changes = {}
+    for setting in settings:
+        key, equals, text = (part.strip() for part in setting.partition("="))
+        if not equals or not key:
+            raise InputError(f"{setting!r} sets nothing. Write key=value, such as workloads.chat.cache=1h.")
+        try:
+            changes[key] = tomllib.loads(f"value = {text}")["value"]
+        except (ValueError, RecursionError):
+            changes[key] = text or None
+    return changes
 
 
 @cache

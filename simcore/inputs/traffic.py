@@ -18,11 +18,12 @@ def check_timezone(name: Any) -> str:
     try:
         return ZoneInfo(str(name)).key
     except (KeyError, ValueError, OSError):
-        zones = {zone.rpartition("/")[2].lower(): zone for zone in sorted(available_timezones())}  # by city
-        zones |= {zone.lower(): zone for zone in available_timezones()}
+        known = sorted(available_timezones())
+        zones = {zone.rpartition("/")[2].lower(): zone for zone in known}  # by city
+        zones |= {zone.lower(): zone for zone in known}
         if (typed := str(name).strip().lower().replace(" ", "_")) in zones:
             return zones[typed]
-        raise InputError(f"{name!r} is not a time zone. {suggest(str(name), sorted(set(zones.values())))}") from None
+        raise InputError(f"{name!r} is not a time zone. {suggest(str(name), known)}") from None
 
 
 def _weekdays(given: Any) -> Any:

@@ -90,3 +90,11 @@ def map_columns(header: Sequence[object], own: Mapping[str, str], source: str) -
                 f"{', '.join(str(name)[:30] for name in header[:15])}. Name one with --column {needed}=NAME."
             )
     return export, fields
+
+
+def parse_columns(texts: Sequence[str]) -> dict[str, str]:
+    """The user's own map, from texts such as "output_tokens=Reply"."""
+    for text in texts:
+        if "=" not in text:
+            raise InputError(f"{text!r} names no column. Write output_tokens=NAME, say.")
+    return {key.strip(): name.strip() for key, _, name in (text.partition("=") for text in texts)}

@@ -111,8 +111,11 @@ class Panel:
 
     def _show(self, result: Any) -> None:
         self.image.value = plot(result, self.figure)._repr_png_()
-        self.verdict.value = paragraph(result.verdict + _against(result, self.pinned), "font-size:1.2em")
+        self._say(result, self.pinned)
         self.result, self.details.value = result, details(result)
+
+    def _say(self, result: Any, baseline: Any) -> None:
+        self.verdict.value = paragraph(result.verdict + _against(result, baseline), "font-size:1.2em")
 
     @contextmanager
     def _working(self) -> Iterator[None]:
@@ -175,7 +178,7 @@ class Panel:
             f'<img alt="" style="width:100%;max-width:640px" src="{_data_address(self.image.value, "image/png")}">'
         )
         self.baseline.value = paragraph(f"Baseline: {self.result.verdict}") + picture if self.pinned else ""
-        self.verdict.value = paragraph(self.result.verdict, "font-size:1.2em")
+        self._say(self.result, None)
 
     def _save(self, saver: Saver) -> None:
         """A link, since the browser may be on another machine than the kernel."""

@@ -11,7 +11,8 @@ import ipywidgets as widgets
 from simcore.analysis import words
 from simcore.analysis.sources import load_source
 from simcore.inputs import catalogue
-from simcore.inputs.errors import InputError
+from simcore.inputs.errors import InputError, named
+from simcore.logs.column_maps import parse_columns
 from simcore.views import controls
 
 Loader = Callable[[], Any]
@@ -32,14 +33,6 @@ def _from_upload(files: tuple[Any, ...], read: Callable[..., Any]) -> Any:
             for path in paths:
                 message = message.replace(str(path), path.name)
             raise InputError(message) from None
-
-
-def _columns(text: str) -> dict[str, str]:
-    pairs = [pair.strip(" '\"").partition("=") for pair in text.split(";") if pair.strip()]
-    for name, equals, _ in pairs:
-        if not equals:
-            raise InputError(f"Columns: {name!r} names no column. Write output_tokens=NAME, say.")
-    return {name.strip(): own.strip() for name, _, own in pairs}
 
 
 class Picker:
@@ -67,7 +60,8 @@ class Picker:
             control.observe(self._pick, "value")
 
     def _read_source(self, *paths: Any) -> Any:
-        hints = {"columns": _columns(self.columns.value), "model": self.model.value.strip() or None}
+        pairs = [pair.strip(" '\"") for pair in self.columns.value.split(";") if pair.strip()]
+        hints = {"columns": named(_COLUMNS, parse_columns, pairs), "model": self.model.value.strip() or None}
         try:
             return load_source(*paths, day_first=self.dates.value, **hints)
         except InputError as error:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from simcore.inputs import catalogue
-from simcore.inputs.cache_rules import OFF, cache_names
+from simcore.inputs.cache_rules import OFF
 from simcore.inputs.dists import Constant
 from simcore.inputs.policies import EFFORTS
 from simcore.inputs.ranges import median, times
@@ -83,7 +83,9 @@ def settings(lever: str, scenario: Scenario, workload: Workload) -> Iterator[dic
     model, rule = scenario.model_of(workload), scenario.cache_of(workload)
     listing = listing_of(workload.model, model)
     if lever == ("cache" if rule == OFF else "lifetime"):
-        yield from ({"cache": name} for name in cache_names(listing, model) if name not in (workload.cache, "off"))
+        yield from (
+            {"cache": name} for name in scenario.caches_on(workload.model) if name not in (workload.cache, "off")
+        )
     elif lever == "volatile" and workload.volatile_at_token is not None:
         yield {"volatile_at_token": None} | ({"cache": "on"} if rule == OFF else {})
     elif lever == "batch" and workload.is_patient and workload.tier == "standard":

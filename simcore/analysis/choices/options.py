@@ -1,6 +1,5 @@
 """An option, as the user states it: changes to a scenario, a plan to be on, or both."""
 
-import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,24 +15,11 @@ from simcore.inputs.errors import InputError, named, suggest
 from simcore.inputs.plans import PAY_AS_YOU_GO, Plan
 from simcore.inputs.ranges import Floats, Range, median, parse_fixed
 from simcore.inputs.scenario import Scenario
+from simcore.inputs.schema import parse_settings
 
 Stated = Mapping[str, Any] | str | Sequence[str]
 USAGE = "usage"  # a factor on the size of every request
 REACH = 20  # how far a sweep goes each way from the present value, as a factor
-
-
-def parse_settings(settings: Sequence[str]) -> dict[str, Any]:
-    """`key=value` texts. A value is read as TOML where it is valid, and is text otherwise."""
-    changes = {}
-    for setting in settings:
-        key, equals, text = (part.strip() for part in setting.partition("="))
-        if not equals or not key:
-            raise InputError(f"{setting!r} sets nothing. Write key=value, such as workloads.chat.cache=1h.")
-        try:
-            changes[key] = tomllib.loads(f"value = {text}")["value"]
-        except (ValueError, RecursionError):
-            changes[key] = text or None
-    return changes
 
 
 @dataclass(frozen=True)

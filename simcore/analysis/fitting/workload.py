@@ -22,7 +22,7 @@ def steps_of(ledger: pd.DataFrame, prices: OwnPrices) -> pd.DataFrame:
     """Each request, in time order, beside the one before it in its conversation."""
     counts, times = billed_counts(ledger), seconds(ledger)
     line = lineage.lineage_of(ledger, counts)
-    (rules, rule_of) = lineage.rules_used(ledger, counts, prices)
+    rules, rule_of = lineage.rules_used(ledger, counts, prices)
     last = lineage.previous(line.conversation)
     conversation = pd.factorize(line.conversation)[0]
     is_first = last < 0
@@ -118,10 +118,8 @@ def _inputs(steps: pd.DataFrame, kept: pd.Series, mean_kept: float) -> tuple[dic
 
     Placeholders hide how growth splits into reply and input, but not the growth itself, which is kept.
     """
-    place, is_later = (
-        steps["conversation"].groupby(steps["conversation"]).cumcount(),
-        steps["growth"].notna().to_numpy(),
-    )
+    place = steps["conversation"].groupby(steps["conversation"]).cumcount()
+    is_later = steps["growth"].notna().to_numpy()
     growth, conversation, by_person, before, place = (
         column.to_numpy()[is_later]
         for column in (steps["growth"], steps["conversation"], steps["is_person"], kept, place)

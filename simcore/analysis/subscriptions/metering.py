@@ -36,10 +36,9 @@ def with_cache(work: Work, name: str) -> Work:
     """A vendor's tool sets the lifetime of its main conversations."""
     if not (name and work.is_own and work.is_main and work.rule != OFF and work.listing):
         return work
-    model = AS_LISTED
-    return (
-        replace(work, rule=cache_rule(name, work.listing, model)) if name in cache_names(work.listing, model) else work
-    )
+    if name not in cache_names(work.listing, AS_LISTED):
+        return work
+    return replace(work, rule=cache_rule(name, work.listing, AS_LISTED))
 
 
 def may_carry(plan: Plan, work: Work) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from simcore.analysis.answer import Answer
 from simcore.analysis.sources import Source
 from simcore.analysis.subscriptions.offers import Plans, offers
+from simcore.analysis.subscriptions.plans import cheapest_along
 from simcore.engine.streams import Streams
 from simcore.inputs.ranges import Floats
 
@@ -27,9 +28,7 @@ class PlanMap(Answer):
 
     @property
     def verdict(self) -> str:
-        usd = self.cost_usd[:, BURSTINESS == 1][:, 0]
-        fine = np.geomspace(VOLUMES[0], VOLUMES[-1], 600)
-        row = np.argmin([np.interp(fine, VOLUMES, curve) for curve in usd], axis=0)
+        fine, row = cheapest_along(VOLUMES, self.cost_usd[:, BURSTINESS == 1][:, 0])
         steps = [f"{self.titles[row[at]]} from about {fine[at]:.2g}×" for at in np.flatnonzero(np.diff(row)) + 1]
         best = ", then ".join([self.titles[row[0]], *steps])
         return f"As usage grows from {VOLUMES[0]:g}× to {VOLUMES[-1]:g}×, the best is {best}."

@@ -1,6 +1,6 @@
 """Which plan should I buy?"""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from simcore.analysis.subscriptions import duty
 from simcore.analysis.subscriptions.offers import Bill, Offers, Periods, Plans, offers
 from simcore.engine.streams import Streams
 from simcore.inputs.plans import PAY_AS_YOU_GO, Plan
-from simcore.inputs.ranges import Floats, median
+from simcore.inputs.ranges import Floats, Ints, median
 
 FACTORS = np.array([0.05, 0.1, 0.2, 0.33, 0.5, 0.7, 1, 1.4, 2, 3, 5, 10])
 CURVE_RUNS = 100
@@ -173,12 +173,15 @@ def _use(found: Offers, name: str, bill: Bill, tasks: float) -> dict[str, Any]:
     }
 
 
+def cheapest_along(factors: Floats, curves: Iterable[Floats]) -> tuple[Floats, Ints]:
+    """Many factors between the given ones, and which curve is lowest at each."""
+    fine, order = np.geomspace(factors.min(), factors.max(), 600), np.argsort(factors)
+    return fine, np.argmin([np.interp(fine, factors[order], usd[order]) for usd in curves], axis=0)
+
+
 def _flips(factors: Floats, costs: Mapping[str, Floats], best: str, plans: Mapping[str, Plan]) -> tuple[Flip, ...]:
-    fine = np.geomspace(factors.min(), factors.max(), 600)
-    order = np.argsort(factors)
-    winners = np.array(list(costs))[
-        np.argmin([np.interp(fine, factors[order], usd[order]) for usd in costs.values()], axis=0)
-    ]
+    fine, lowest = cheapest_along(factors, costs.values())
+    winners = np.array(list(costs))[lowest]
     below = np.flatnonzero((winners != best) & (fine < 1))
     above = np.flatnonzero((winners != best) & (fine > 1))
     return tuple(Flip(float(fine[at]), plans[winners[at]].title) for at in (*below[-1:], *above[:1]))

@@ -150,7 +150,7 @@ def _narrowed(plans: Mapping[str, Plan], name: str, hours: float, bound: float, 
 
 def _held_back(demand: Demand, person: int, lockouts: list[tuple[float, float]]) -> float:
     """The use that lockouts kept out of a log, as a share of it: what those hours of the week usually hold."""
-    (first, end) = demand.as_logged(demand.people[person])[["first", "end"]].item()
+    first, end = demand.as_logged(demand.people[person])[["first", "end"]].item()
     hours = set()
     times, usd = demand.rows["time"][first:end], demand.ledger["cost_usd"].to_numpy()[first:end]
     for begin, until in lockouts:

@@ -1,4 +1,4 @@
-"""Calls that Claude Code counts in a session's running total but gives no line: compaction, searches, titles."""
+"""Calls that Claude Code counts in a session's running total but gives no line: compaction and searches."""
 
 import pandas as pd
 

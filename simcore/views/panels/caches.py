@@ -35,7 +35,7 @@ def cache_question(source: Source) -> Question:
         scenario = scaled(fields.with_typed(source, typed), factor)
         workload = scenario.workloads[name]
         now = workload.cache if workload.cache == "prefix" else scenario.cache_of(workload).name
-        others = [cache for cache in fields.caches_of(scenario, workload.model) if cache != now] or [now]
+        others = [cache for cache in scenario.caches_on(workload.model) if cache != now] or [now]
         options = {f"cache = {cache}": {f"{path}.cache": cache} for cache in others}
         return simcore.compare(scenario, options, present=f"cache = {now}, as now", runs=40)
 

@@ -5,8 +5,6 @@ from typing import Any
 import simcore
 from simcore.analysis.sources import Source
 from simcore.inputs import catalogue
-from simcore.inputs.cache_rules import cache_names
-from simcore.inputs.rates import listing_of
 from simcore.inputs.scenario import Scenario
 from simcore.views import controls
 from simcore.views.panel import Controls
@@ -20,16 +18,11 @@ def path_of(name: str) -> str:
     return f'workloads."{name}"'
 
 
-def caches_of(scenario: Scenario, model_name: str) -> list[str]:
-    model = scenario.model_named(model_name)
-    return cache_names(listing_of(model_name, model), model)
-
-
 def first_workload(scenario: Scenario) -> tuple[str, list[str], Controls]:
     """Its dotted key, the caches that its model has, and a heading that names it if there are others."""
     name, workload = next(iter(scenario.workloads.items()))
     heading = {"heading": controls.heading(f"These change {name} alone")} if len(scenario.workloads) > 1 else {}
-    return path_of(name), caches_of(scenario, workload.model), heading
+    return path_of(name), scenario.caches_on(workload.model), heading
 
 
 def centre(scenario: Scenario, key: str) -> str:
@@ -59,11 +52,11 @@ def model_and_cache(scenario: Scenario, name: str) -> Controls:
     """The choice of caches follows the model."""
     workload = scenario.workloads[name]
     model = controls.suggested("Model", [*scenario.models, *catalogue.model_names()], workload.model)
-    offered = [workload.cache, *caches_of(scenario, workload.model), "default"]
+    offered = [workload.cache, *scenario.caches_on(workload.model), "default"]
     cache = controls.choice("Cache", list(dict.fromkeys(offered)))
 
     def follow(_change: Any) -> None:
-        kept, offered = cache.value, [*caches_of(scenario, model.value.strip()), "default"]
+        kept, offered = cache.value, [*scenario.caches_on(model.value.strip()), "default"]
         cache.options = sorted(offered, key=lambda name: name != kept)
         cache.index = 0
 

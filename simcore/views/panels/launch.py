@@ -7,9 +7,8 @@ import simcore
 from simcore.analysis import words
 from simcore.analysis.choices.levers import LEVERS
 from simcore.analysis.runs import over_days, start_of
-from simcore.analysis.sources import Source
+from simcore.analysis.sources import Source, scaled
 from simcore.inputs import catalogue
-from simcore.inputs.ranges import times
 from simcore.inputs.rates import listing_of
 from simcore.inputs.scenario import Scenario
 from simcore.views import controls
@@ -46,8 +45,8 @@ def forecast_question(source: Source) -> Question:
 
     def answer(factor: float, days: int, budget: str, **typed: str) -> Any:
         scenario = over_days(fields.with_typed(source, typed), days)
-        changes = {"budget_usd": budget.strip() or None, "volume": times(scenario.volume, factor)}
-        return simcore.forecast(scenario.with_changes(changes), runs=RUNS, explain=False)
+        scenario = scaled(scenario, factor).with_changes({"budget_usd": budget.strip() or None})
+        return simcore.forecast(scenario, runs=RUNS, explain=False)
 
     return answer, {
         "factor": controls.factor("Traffic"),
